@@ -1,0 +1,1 @@
+//! All that runs inside, or is installed into, a host.
