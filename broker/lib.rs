@@ -1,1 +1,36 @@
-//! The broker.
+//! The Synapse broker: it owns all state and makes every decision.
+//!
+//! A request passes `http`, which checks its token, and becomes a job for the one thread in `store`.
+//! There `agents::identity` says who is asking, and an operation works on the [`state::State`].
+//!
+//! | Module | Concept |
+//! |---|---|
+//! | `agents`, `discovery`, `projects` | who exists, under which name, and where |
+//! | `mail` | messages, threads, and the leases by which they are delivered |
+//! | `links`, `transcripts`, `secrets` | shared context |
+//! | `turns` | what each hook event means, and what it is answered with |
+//! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
+//! | `life`, `config`, `events`, `upkeep` | the broker itself |
+
+mod agents;
+pub mod command_line;
+mod config;
+mod discovery;
+mod events;
+mod gates;
+mod hosts;
+mod http;
+mod life;
+mod links;
+mod mail;
+mod processes;
+mod projects;
+mod refusal;
+mod secrets;
+mod state;
+mod store;
+mod transcripts;
+mod turns;
+mod upkeep;
+mod wakes;

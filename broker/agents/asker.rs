@@ -1,0 +1,64 @@
+//! Who is behind a request, and what that lets them do.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Agent, AgentId, OPERATOR};
+use crate::refusal::{disallow, refuse};
+use crate::state::State;
+
+pub struct Asker {
+    /// Otherwise, why the caller can't be identified and what to do about it.
+    pub who: Result<AgentId, String>,
+    pub inside_host: bool,
+    pub subagent: bool,
+    pub pid: Option<u32>,
+    /// What its relative paths start from.
+    pub folder: Option<PathBuf>,
+}
+
+impl Asker {
+    /// The agent, or the operator, in whose name the caller acts.
+    pub fn id(&self) -> Result<AgentId> {
+        match &self.who {
+            Ok(id) => Ok(*id),
+            Err(why) => disallow!("{why}"),
+        }
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.who == Ok(OPERATOR)
+    }
+
+    /// Whose mail the caller may see.
+    pub fn as_reader(&self) -> Result<AgentId> {
+        if self.subagent {
+            disallow!("mail belongs to the main agent; a subagent can send, but not read it");
+        }
+        self.id()
+    }
+
+    pub fn as_operator(&self, deed: &str) -> Result<()> {
+        if !self.is_operator() {
+            disallow!("only the operator can {deed}: ask the person to do it from a plain terminal, outside any agent");
+        }
+        Ok(())
+    }
+
+    /// The agent to act on. An agent acts only on itself; the operator says which, as in `usage`.
+    pub fn subject(&self, s: &State, named: Option<&str>, usage: &str) -> Result<Agent> {
+        let own = self.id()?;
+        let agent = match named {
+            Some(name) => s.named(name)?,
+            None => s.agent(own)?,
+        };
+        if agent.id == OPERATOR {
+            refuse!("say which agent: synapse {usage}");
+        }
+        if agent.id != own {
+            self.as_operator("do this for another agent")?;
+        }
+        Ok(agent)
+    }
+}

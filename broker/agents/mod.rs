@@ -1,0 +1,169 @@
+//! Agents: lasting identities, and the sessions that are bound to them.
+
+mod activity;
+mod adoption;
+mod asker;
+mod create;
+mod identity;
+mod merge;
+mod names;
+mod rename;
+mod roster;
+pub mod sessions;
+
+use std::path::Path;
+
+use anyhow::Result;
+use rusqlite::types::{FromSql, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::{Row, ToSql};
+use synapse_client::wire::What;
+
+pub use self::activity::Activity;
+pub use self::asker::Asker;
+pub use self::create::create;
+pub use self::identity::{host_process, identify, session_of_hook};
+pub use self::names::Naming;
+pub use self::rename::{rename, unregister};
+pub use self::roster::{broker_status, peers, state_of, status};
+pub use self::sessions::{Session, Sighting};
+use crate::projects;
+use crate::state::{DAY, State};
+use crate::store::Word;
+
+pub const OPERATOR: AgentId = AgentId(1);
+
+const LISTED_WHILE_OFFLINE: i64 = 7 * DAY;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+pub struct AgentId(pub i64);
+
+impl ToSql for AgentId {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        self.0.to_sql()
+    }
+}
+
+impl FromSql for AgentId {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        value.as_i64().map(Self)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Agent {
+    pub id: AgentId,
+    pub name: String,
+    /// Its name is still its own: it has not left the lists.
+    pub listed: bool,
+    pub generated: String,
+    pub naming: Naming,
+    pub host: Option<String>,
+    pub folder: Option<String>,
+    pub project: Option<String>,
+    pub checkout: Option<String>,
+    pub home: Option<String>,
+    pub description: Option<String>,
+    pub script: bool,
+    /// It receives. A headless session without a name does not, nor does an agent that has unregistered.
+    pub registered: bool,
+}
+
+/// Selects [`Agent`]s, with the given conditions.
+macro_rules! select {
+    ($conditions:literal) => {
+        concat!(
+            "SELECT id, name, address IS NOT NULL, generated, naming, host, folder, project, checkout, home, description, ",
+            "script, registered FROM agents WHERE ",
+            $conditions
+        )
+    };
+}
+use select;
+
+impl TryFrom<&Row<'_>> for Agent {
+    type Error = rusqlite::Error;
+
+    fn try_from(row: &Row) -> rusqlite::Result<Self> {
+        let (
+            id,
+            name,
+            listed,
+            generated,
+            Word(naming),
+            host,
+            folder,
+            project,
+            checkout,
+            home,
+            description,
+            script,
+            registered,
+        ) = row.try_into()?;
+        Ok(Self {
+            id,
+            name,
+            listed,
+            generated,
+            naming,
+            host,
+            folder,
+            project,
+            checkout,
+            home,
+            description,
+            script,
+            registered,
+        })
+    }
+}
+
+impl State {
+    pub fn agent(&self, id: AgentId) -> Result<Agent> {
+        self.one(select!("id = ?"), [id])
+    }
+
+    pub fn name(&self, id: AgentId) -> Result<String> {
+        self.value("SELECT name FROM agents WHERE id = ?", [id])
+    }
+
+    /// Every agent that can be written to, by name.
+    pub fn listed(&self) -> Result<Vec<Agent>> {
+        self.all(select!("address > '' AND registered AND id <> 1 ORDER BY address"), ())
+    }
+
+    /// A script has no process that could end, so it is live until it unregisters.
+    pub fn is_live(&self, agent: &Agent) -> Result<bool> {
+        Ok(agent.script && agent.registered || self.session(agent.id)?.is_some())
+    }
+}
+
+/// Adds an agent called `name`, which is free.
+fn add(s: &State, name: &str, generated: &str, naming: Naming) -> Result<AgentId> {
+    let insert = "INSERT INTO agents (name, address, generated, naming) VALUES (?, ?, ?, ?)";
+    s.insert(insert, (name, names::address(name), generated, naming.word())).map(AgentId)
+}
+
+/// `folder` has had its symlinks resolved.
+fn settle_in(s: &State, agent: AgentId, folder: &str) -> Result<()> {
+    let checkout = projects::checkout(Path::new(folder));
+    let (project, top) = checkout
+        .as_ref()
+        .map(|checkout| (checkout.repository.to_string_lossy(), checkout.top.to_string_lossy()))
+        .unzip();
+    let update = "UPDATE agents SET folder = ?2, project = ?3, checkout = ?4
+                  WHERE id = ?1 AND (folder, project, checkout) IS NOT (?2, ?3, ?4)";
+    s.execute(update, (agent, folder, project.as_deref().unwrap_or(folder), top.as_deref())).map(drop)
+}
+
+/// Takes off the lists the agents that have long been offline with nothing to keep them there.
+pub fn retire(s: &mut State) -> Result<()> {
+    let stale = "SELECT id, name FROM agents WHERE address > '' AND naming = 'folder' AND offline_since < ?
+                 AND NOT EXISTS (SELECT 1 FROM deliveries INDEXED BY queue WHERE recipient = agents.id AND state = 'queued')";
+    for (id, agent) in s.all::<(AgentId, String)>(stale, [s.now - LISTED_WHILE_OFFLINE])? {
+        s.execute("UPDATE agents SET address = NULL WHERE id = ?", [id])?;
+        s.execute("DELETE FROM links WHERE source = ?1 OR reader = ?1", [id])?;
+        s.execute("DELETE FROM notices WHERE agent = ?", [id])?;
+        s.record(&[], What::Gone { agent })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Hands each command to the crate that runs it.
+
+use std::io::{self, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use synapse_client::cli::{self, Terminal, print};
+use synapse_client::text::harmless;
+use synapse_client::{Client, Env, mcp};
+use synapse_hooks::{AllHosts, doctor, hook, installers, setup, statusline};
+
+use crate::life;
+
+/// Connects the coding agents on this machine. Run `synapse setup` once, then start them as usual.
+#[derive(Parser)]
+#[command(name = "synapse", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Wire Synapse into the agent CLIs on this machine
+    Setup(setup::Setup),
+    /// Check the broker and each host's wiring, and name each fix
+    Doctor,
+    /// Take Synapse out of the agent CLIs again
+    Uninstall(setup::Uninstall),
+    #[command(flatten)]
+    Call(cli::Command),
+    /// Start, stop or inspect the broker
+    #[command(subcommand)]
+    Broker(BrokerCommand),
+    /// Print the version
+    Version,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Handle one hook event; run by hosts
+    Hook { host: String, event: Option<String> },
+    /// Serve MCP on standard input and output; run by hosts
+    Mcp,
+    /// Print the status line; run by hosts
+    Statusline,
+}
+
+#[derive(Subcommand)]
+enum BrokerCommand {
+    #[command(flatten)]
+    Call(cli::BrokerCommand),
+    /// Run the broker in the foreground
+    Run {
+        /// Leave the caller's session, and say on standard output whether the start worked
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+}
+
+pub fn main() -> ExitCode {
+    // Hooks run around every tool call. They skip the parser, and no failure of theirs may stop the agent.
+    let words: Vec<String> =
+        std::env::args_os().skip(1).take(3).map(|word| word.to_string_lossy().into_owned()).collect();
+    if let [verb, host, event @ ..] = words.as_slice()
+        && verb == "hook"
+        && !host.starts_with('-')
+    {
+        let command = Command::Hook { host: host.clone(), event: event.first().cloned() };
+        // The panic has been printed, and there is nothing else to do about it.
+        catch_unwind(AssertUnwindSafe(|| conclude(run(Arguments { command, json: false })))).ok();
+        return ExitCode::SUCCESS;
+    }
+    conclude(run(Arguments::parse()))
+}
+
+fn conclude(outcome: Result<bool>) -> ExitCode {
+    match outcome {
+        Ok(true) => return ExitCode::SUCCESS,
+        Ok(false) => {}
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => {}
+        // With standard error gone too, the exit code is all that is left.
+        Err(error) => drop(writeln!(io::stderr(), "synapse: {}", harmless(&format!("{error:#}")))),
+    }
+    ExitCode::FAILURE
+}
+
+/// `Ok(false)` is a failure that has been reported already.
+fn run(arguments: Arguments) -> Result<bool> {
+    let env = Env::read()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(dispatch(arguments, env));
+    // A read of standard input may still be pending.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bool> {
+    let terminal = || anyhow::Ok(Terminal { client: Client::new(&env, &AllHosts)?, json });
+    match command {
+        Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
+        Command::Call(command) => terminal()?.run(command).await?,
+        Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
+        Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
+        Command::Mcp => mcp::serve(env, &AllHosts).await?,
+        Command::Statusline => statusline::run(&env).await?,
+        Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),
+        Command::Uninstall(arguments) => {
+            cli::stop(&terminal()?.client).await?;
+            return report(setup::uninstall(&arguments, &installers(), &env)?, json);
+        }
+        Command::Doctor => {
+            let checkup = doctor::run(&terminal()?.client, &env).await;
+            print(&if json { serde_json::to_string(&checkup)? + "\n" } else { checkup.text() })?;
+            return Ok(checkup.healthy);
+        }
+        Command::Version if json => print(&format!("{}\n", serde_json::json!({"version": synapse_client::version()})))?,
+        Command::Version => print(&format!("synapse {}\n", synapse_client::version()))?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "synapse", &mut script);
+            print(&String::from_utf8(script)?)?;
+        }
+    }
+    Ok(true)
+}
+
+fn report(report: setup::Report, json: bool) -> Result<bool> {
+    print(&if json {
+        format!("{}\n", serde_json::json!({"ok": !report.failed, "report": report.text}))
+    } else {
+        report.text
+    })?;
+    Ok(!report.failed)
+}

@@ -1,0 +1,112 @@
+//! Matches the terminals that the scan found with sessions.
+//!
+//! A terminal on a shared daemon can't be tied to its thread, so there they are matched by counting.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::scan::Terminal;
+use crate::agents::{Session, Sighting, sessions};
+use crate::processes::ProcessId;
+use crate::state::State;
+
+#[derive(Default)]
+pub struct Terminals {
+    /// The terminal that each shared session most likely belongs to.
+    paired: HashMap<i64, ProcessId>,
+    /// Shared sessions whose terminal has gone.
+    deserted: HashSet<i64>,
+}
+
+impl Terminals {
+    /// As far as can be told.
+    pub fn deserted(&self, session: &Session) -> bool {
+        self.deserted.contains(&session.id)
+    }
+}
+
+pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
+    let Some(terminals) = terminals else {
+        s.terminals = Terminals::default();
+        return Ok(());
+    };
+    let live = sessions::live(s)?;
+    let mut shared = Vec::new();
+    for session in live.iter().filter(|session| session.shared) {
+        shared.push((session, s.agent(session.agent)?.folder));
+    }
+    shared.sort_by_key(|(session, _)| session.id);
+    let own: HashSet<ProcessId> =
+        live.iter().filter(|session| !session.shared).filter_map(|session| session.process).collect();
+    let loose: Vec<&Terminal> = terminals.iter().filter(|terminal| !own.contains(&terminal.process)).collect();
+    s.terminals = pair(std::mem::take(&mut s.terminals.paired), &shared, &loose);
+
+    let paired: HashSet<ProcessId> = s.terminals.paired.values().copied().collect();
+    for terminal in loose.into_iter().filter(|terminal| terminal.settled && !paired.contains(&terminal.process)) {
+        // What a session starts is known by its hooks and records, which say whose it is.
+        let nested = s
+            .site
+            .processes
+            .ancestors(terminal.process.pid)
+            .any(|above| live.iter().any(|session| session.process == Some(above.id)));
+        if !nested && terminal.process.is_alive() {
+            sessions::bind(
+                s,
+                Sighting {
+                    process: Some(terminal.process),
+                    folder: terminal.folder.clone(),
+                    ..Sighting::of(terminal.host)
+                },
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Both lists are oldest first.
+fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>)], loose: &[&Terminal]) -> Terminals {
+    paired.retain(|id, _| shared.iter().any(|(session, _)| session.id == *id));
+    let is_open = |process: &ProcessId| loose.iter().any(|terminal| terminal.process == *process);
+    // A thread may work in another folder than its terminal's, so a second pass ignores folders.
+    for same_folder in [true, false] {
+        for (session, folder) in shared {
+            let fits = |terminal: &&&Terminal| {
+                terminal.host.id() == session.host.id()
+                    && (!same_folder || terminal.folder == *folder)
+                    && !paired.values().any(|taken| *taken == terminal.process)
+            };
+            // One that has lost its terminal can be resumed in another, which a newer thread would claim first.
+            let wanted = paired.get(&session.id).is_none_or(|process| !is_open(process));
+            let newer_waits =
+                paired.contains_key(&session.id) && shared.iter().any(|(other, _)| !paired.contains_key(&other.id));
+            let settled = |terminal: &&&Terminal| terminal.settled || !paired.contains_key(&session.id);
+            if let Some(terminal) = loose
+                .iter()
+                .filter(settled)
+                .find(fits)
+                .filter(|_| wanted && !newer_waits && (same_folder || !paired.contains_key(&session.id)))
+            {
+                paired.insert(session.id, terminal.process);
+            }
+        }
+    }
+    // A new thread with no new terminal was begun in an old one. If only one is there, it has left its old thread.
+    let mut deserted = HashSet::new();
+    for (session, folder) in shared {
+        let mut here =
+            loose.iter().filter(|terminal| terminal.host.id() == session.host.id() && terminal.folder == *folder);
+        let (first, second) = (here.next(), here.next());
+        let moved_on = || {
+            shared
+                .iter()
+                .any(|(newer, there)| newer.id > session.id && there == folder && !paired.contains_key(&newer.id))
+        };
+        let gone = match paired.get(&session.id) {
+            Some(process) => !is_open(process) || second.is_none() && moved_on(),
+            None => first.is_none() || second.is_none() && moved_on(),
+        };
+        deserted.extend(gone.then_some(session.id));
+    }
+    Terminals { paired, deserted }
+}

@@ -1,0 +1,10 @@
+//! Gates: from a wake or a delivered message until the person next types, named actions wait for a person.
+//! Which actions those are is `synapse_client::gates`' to say.
+
+mod approvals;
+mod arming;
+
+pub use self::approvals::{approvals, approve, check, close_dialogs, deny, expire, tool_ran, waiting};
+pub use self::arming::{
+    Doubt, arm, guard, halt, leave_markers, leave_rules, person_typed, remove_markers, settle_doubt, woken,
+};

@@ -1,0 +1,76 @@
+//! Claude Code.
+
+mod registry;
+mod transcript;
+
+use super::{Cap, Facts, Finder, Host, Role, Waking, has_option, option_values, subcommand};
+use crate::processes::Process;
+
+pub struct Claude;
+
+const UTILITIES: &[&str] = &[
+    "accept-program",
+    "agents",
+    "attach",
+    "auth",
+    "auto-mode",
+    "config",
+    "daemon",
+    "doctor",
+    "gateway",
+    "import",
+    "install",
+    "kill",
+    "logs",
+    "mcp",
+    "plugin",
+    "plugins",
+    "purge",
+    "respawn",
+    "rm",
+    "setup-token",
+    "stop",
+    "ultrareview",
+    "update",
+    "upgrade",
+];
+
+impl Host for Claude {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            id: "claude",
+            title: "Claude Code",
+            program: "claude",
+            instructions: "CLAUDE.md",
+            root: ("CLAUDE_CONFIG_DIR", ".claude"),
+            cap: Cap::Utf16(10_000),
+            transcript: &transcript::Transcript,
+            waking: Waking::Stream,
+            has_dialog: true,
+        }
+    }
+
+    fn role(&self, process: &Process) -> Option<Role> {
+        let under_node = || process.args.get(1).filter(|script| script.ends_with("@anthropic-ai/claude-code/cli.js"));
+        let args = process.running("claude").or_else(|| under_node().map(|_| &process.args[2..]))?;
+        let command = subcommand(args, &["-n", "--name", "--agent", "--model", "-r", "--resume", "-w", "--worktree"]);
+        Some(if has_option(args, &["-p", "--print"]) {
+            Role::Headless
+        } else if command.is_some_and(|command| UTILITIES.contains(&command))
+            || has_option(args, &["-v", "--version", "-h", "--help", "--chrome-native-host"])
+        {
+            Role::Utility
+        } else {
+            Role::Terminal
+        })
+    }
+
+    fn finder(&self) -> Box<dyn Finder> {
+        Box::new(registry::Registry)
+    }
+
+    fn has_channel(&self, process: &Process) -> bool {
+        let named = option_values(&process.args, &["--channels", "--dangerously-load-development-channels"]);
+        named.iter().flat_map(|value| value.split([',', ' '])).any(|channel| channel == "server:synapse")
+    }
+}

@@ -1,0 +1,198 @@
+//! What differs between hosts as seen from outside. Nothing else in the broker names one.
+
+mod claude;
+mod codex;
+
+use std::path::{Path, PathBuf};
+
+use crate::agents::Sighting;
+use crate::processes::{Process, Processes};
+use crate::transcripts::Format;
+
+pub type HostRef = &'static dyn Host;
+
+/// A new host needs an entry here and one in the table of the `hooks` crate.
+pub const ALL: &[HostRef] = &[&claude::Claude, &codex::Codex];
+
+pub trait Host: Sync {
+    fn facts(&self) -> &'static Facts;
+
+    fn id(&self) -> &'static str {
+        self.facts().id
+    }
+
+    /// What `process` is to this host, if anything.
+    fn role(&self, process: &Process) -> Option<Role>;
+
+    /// The folder that `process` was told to work in, if that is not the one it runs in.
+    fn chosen_folder<'a>(&self, _process: &'a Process) -> Option<&'a str> {
+        None
+    }
+
+    /// Reads the host's own records of its sessions.
+    fn finder(&self) -> Box<dyn Finder>;
+
+    /// The file that the host keeps locked while the session `key` lives.
+    fn lock(&self, _root: &Path, _key: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether the session in `process` was launched with Synapse as a channel.
+    fn has_channel(&self, _process: &Process) -> bool {
+        false
+    }
+}
+
+pub struct Facts {
+    pub id: &'static str,
+    pub title: &'static str,
+    /// The command that starts it.
+    pub program: &'static str,
+    /// The file in a folder from which it takes its instructions.
+    pub instructions: &'static str,
+    /// The variable that moves its configuration, and where that is under the user's home otherwise.
+    pub root: (&'static str, &'static str),
+    pub cap: Cap,
+    pub transcript: &'static dyn Format,
+    pub waking: Waking,
+    /// A hook can have it ask the person about a tool call, whatever its permission mode.
+    pub has_dialog: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Has a person at it.
+    Terminal,
+    Headless,
+    /// Runs the sessions of many terminals.
+    Daemon,
+    /// A subcommand that is no session.
+    Utility,
+}
+
+/// The most context that one hook may return before the host cuts it.
+#[derive(Debug, Clone, Copy)]
+pub enum Cap {
+    Bytes(usize),
+    Utf16(usize),
+}
+
+impl Cap {
+    pub fn limit(self) -> usize {
+        let (Self::Bytes(limit) | Self::Utf16(limit)) = self;
+        limit
+    }
+
+    pub fn measure(self, text: &str) -> usize {
+        match self {
+            Self::Bytes(_) => text.len(),
+            Self::Utf16(_) => text.encode_utf16().count(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Waking {
+    /// A process inside the session holds a doorbell stream.
+    Stream,
+    /// The host's program, with the arguments for a session's key and a notice.
+    Command(fn(key: &str, notice: &str) -> Vec<String>),
+}
+
+pub trait Finder: Send {
+    /// The live sessions with a person at them, under one of the host's configuration folders.
+    fn find(&mut self, root: &Path, processes: &Processes) -> Vec<Sighting>;
+}
+
+pub fn named(id: &str) -> Option<HostRef> {
+    ALL.iter().copied().find(|host| host.id() == id)
+}
+
+pub fn classify(process: &Process) -> Option<(HostRef, Role)> {
+    ALL.iter().find_map(|host| Some((*host, host.role(process)?)))
+}
+
+/// The first argument that is neither an option nor the value of one of `valued`.
+fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
+    let mut args = args.iter().map(String::as_str);
+    while let Some(arg) = args.next() {
+        if !arg.starts_with('-') {
+            return Some(arg);
+        }
+        if valued.contains(&arg) {
+            args.next();
+        }
+    }
+    None
+}
+
+fn has_option(args: &[String], options: &[&str]) -> bool {
+    args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.as_str()))
+}
+
+/// The values that follow any of `options`, up to the next option.
+fn option_values<'a>(args: &'a [String], options: &[&str]) -> Vec<&'a str> {
+    let mut values = Vec::new();
+    let mut taking = false;
+    for arg in args {
+        match arg.split_once('=').filter(|_| arg.starts_with('-')) {
+            Some((option, value)) => {
+                taking = false;
+                values.extend(options.contains(&option).then_some(value));
+            }
+            None if arg.starts_with('-') => taking = options.contains(&arg.as_str()),
+            None => values.extend(taking.then_some(arg.as_str())),
+        }
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::processes::ProcessId;
+
+    fn process(name: &str, line: &str) -> Process {
+        Process {
+            id: ProcessId { pid: 9, started: 9 },
+            parent: 1,
+            name: name.into(),
+            args: shlex::split(line).unwrap(),
+        }
+    }
+
+    #[test]
+    fn processes_are_told_apart() {
+        for (name, line, expected) in [
+            ("claude", "claude --resume", Some(("claude", Role::Terminal))),
+            ("2.1.358", "/opt/bin/claude 'fix the mcp server'", Some(("claude", Role::Terminal))),
+            ("node", "node /lib/@anthropic-ai/claude-code/cli.js", Some(("claude", Role::Terminal))),
+            ("claude", "claude --model opus -p hello", Some(("claude", Role::Headless))),
+            ("claude", "claude mcp get synapse", Some(("claude", Role::Utility))),
+            ("claude", "claude --name doctor", Some(("claude", Role::Terminal))),
+            ("codex", "/vendor/codex resume --last", Some(("codex", Role::Terminal))),
+            ("codex", "codex -p exec", Some(("codex", Role::Terminal))),
+            ("codex", "codex -c a=b exec hello", Some(("codex", Role::Headless))),
+            ("codex", "codex app-server --listen unix://", Some(("codex", Role::Daemon))),
+            ("codex", "codex queue --thread 1 --message hi", Some(("codex", Role::Utility))),
+            ("node", "node /usr/bin/codex", None),
+            ("vim", "vim claude", None),
+        ] {
+            assert_eq!(classify(&process(name, line)).map(|(host, role)| (host.id(), role)), expected, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_channel_counts_only_if_the_flag_names_synapse() {
+        for (line, expected) in [
+            ("claude --dangerously-load-development-channels server:synapse", true),
+            ("claude --channels server:chat server:synapse --model opus", true),
+            ("claude --channels=server:chat,server:synapse", true),
+            ("claude --channels server:synapse-other", false),
+            ("claude --channels server:chat --name server:synapse", false),
+            ("claude server:synapse", false),
+        ] {
+            assert_eq!(claude::Claude.has_channel(&process("claude", line)), expected, "{line}");
+        }
+    }
+}

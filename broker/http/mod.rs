@@ -1,0 +1,204 @@
+//! The routes. Each only carries a request to its operation and the result back.
+
+mod guard;
+mod streams;
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use anyhow::Result;
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::extract::{DefaultBodyLimit, State as With};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::serve::ListenerExt;
+use axum::{Extension, Json, Router, middleware};
+use synapse_client::home;
+use synapse_client::wire::{self, Call, Done, Failure, Role};
+use tokio::net::TcpListener;
+use tokio::sync::{Notify, watch};
+
+use self::guard::Credentials;
+use crate::agents::{self, Asker};
+use crate::life::Tokens;
+use crate::refusal::Refusal;
+use crate::state::{Site, State};
+use crate::store::Durability::{self, Synced, Written};
+use crate::store::Store;
+use crate::{gates, links, mail, turns, upkeep, wakes};
+
+/// Room for the largest message that can be allowed, with every byte of it escaped.
+const MAX_BODY_BYTES: usize = 7 * wire::MAX_MESSAGE_BYTES;
+
+#[derive(Clone)]
+pub struct App {
+    pub store: Store,
+    pub site: Arc<Site>,
+    pub stopping: Arc<Notify>,
+    tokens: Arc<RwLock<Tokens>>,
+    /// Changes with the tokens, which ends the streams that were opened with the old ones.
+    rotated: watch::Sender<()>,
+}
+
+impl App {
+    pub fn new(store: Store, site: Arc<Site>, tokens: Tokens) -> Self {
+        Self {
+            store,
+            site,
+            stopping: Arc::default(),
+            tokens: Arc::new(RwLock::new(tokens)),
+            rotated: watch::Sender::new(()),
+        }
+    }
+
+    /// An operation that fails is undone, but the caller stays known.
+    async fn ask<T: Send + 'static>(
+        &self,
+        credentials: Arc<Credentials>,
+        durability: Durability,
+        operation: impl FnOnce(&mut State, &Asker) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let job = move |s: &mut State| {
+            let asker = agents::identify(s, credentials.role, &credentials.caller)?;
+            Ok(s.attempt(|s| operation(s, &asker)))
+        };
+        self.store.run(durability, job).await?
+    }
+}
+
+pub async fn serve(listener: TcpListener, app: App) {
+    let listener = listener.tap_io(|socket| {
+        // Without it each event waits some 40 ms for the last one's acknowledgement. It fails only on a dead socket.
+        socket.set_nodelay(true).ok();
+    });
+    let api = Api(Router::new())
+        .operation(Written, agents::peers)
+        .operation(Written, agents::status)
+        .operation(Written, agents::broker_status)
+        .operation(Synced, agents::rename)
+        .operation(Synced, agents::unregister)
+        .operation(Synced, agents::create)
+        .operation(Synced, mail::send)
+        .operation(Synced, mail::reply)
+        .operation(Written, mail::threads)
+        .operation(Written, mail::search)
+        .operation(Synced, links::link)
+        .operation(Synced, links::unlink)
+        .operation(Written, links::read)
+        .operation(Synced, links::subscribe)
+        .operation(Synced, links::unsubscribe)
+        .operation(Synced, wakes::pause)
+        .operation(Synced, wakes::resume)
+        .operation(Written, wakes::log)
+        .operation(Written, gates::approvals)
+        .operation(Synced, gates::approve)
+        .operation(Synced, gates::deny)
+        .operation(Written, upkeep::diagnose)
+        .call(streams::inbox)
+        .call(hook)
+        .call(confirm)
+        .call(ring_failed)
+        .call(stop)
+        .call(rotate);
+    let router = api
+        .0
+        .route("/v1/events", get(streams::events))
+        .route("/v1/doorbell", get(streams::doorbell))
+        .fallback(async || {
+            failure(StatusCode::NOT_FOUND, "there is no such route; is this program newer than the broker?")
+        })
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::token))
+        .layer(middleware::from_fn_with_state(app.clone(), guard::origin))
+        .with_state(app);
+    let Err(error) = axum::serve(listener, router).await else { return };
+    tracing::error!("cannot serve: {error}");
+}
+
+struct Api(Router<App>);
+
+impl Api {
+    fn call<C: Call, F: Future<Output = Result<C::Reply>> + Send + 'static>(
+        self,
+        handler: impl Fn(App, Arc<Credentials>, C) -> F + Clone + Send + Sync + 'static,
+    ) -> Self {
+        let route = move |With(app): With<App>, Extension(credentials), body: Result<Bytes, BytesRejection>| async move {
+            match body.map(|body| serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })) {
+                Ok(Ok(call)) => {
+                    handler(app, credentials, call).await.map_or_else(respond, |reply| Json(reply).into_response())
+                }
+                Ok(Err(error)) => failure(StatusCode::BAD_REQUEST, format!("bad request: {error}")),
+                Err(rejection) => {
+                    failure(rejection.status(), format!("the request is cut short or over {MAX_BODY_BYTES} bytes"))
+                }
+            }
+        };
+        Self(self.0.route(&format!("/v1/{}", C::VERB), post(route)))
+    }
+
+    fn operation<C: Call>(
+        self,
+        durability: Durability,
+        operation: fn(&mut State, &Asker, C) -> Result<C::Reply>,
+    ) -> Self {
+        self.call(move |app: App, credentials, call: C| async move {
+            app.ask(credentials, durability, move |s, asker| operation(s, asker, call)).await
+        })
+    }
+}
+
+fn failure(status: StatusCode, error: impl Into<String>) -> Response {
+    (status, Json(Failure { error: error.into() })).into_response()
+}
+
+fn respond(error: anyhow::Error) -> Response {
+    match error.downcast() {
+        Ok(Refusal::Invalid(why)) => failure(StatusCode::BAD_REQUEST, why),
+        Ok(Refusal::Forbidden(why)) => failure(StatusCode::FORBIDDEN, why),
+        Err(error) => {
+            tracing::error!("{error:#}");
+            failure(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))
+        }
+    }
+}
+
+async fn hook(app: App, credentials: Arc<Credentials>, hook: wire::Hook) -> Result<wire::Answer> {
+    app.store.run(Written, move |s| turns::hook(s, &credentials.caller, hook)).await
+}
+
+/// Leases and tickets are secrets, so whoever has one needs no other identity.
+async fn confirm(app: App, _: Arc<Credentials>, call: wire::Confirm) -> Result<Done> {
+    app.store.run(Written, move |s| mail::lease::confirm(s, &call.lease)).await?;
+    Ok(Done { done: "Confirmed.".into() })
+}
+
+async fn ring_failed(app: App, _: Arc<Credentials>, call: wire::RingFailed) -> Result<Done> {
+    app.store.run(Written, move |s| wakes::ring_failed(s, &call.ticket, &call.reason)).await?;
+    Ok(Done { done: "Logged.".into() })
+}
+
+async fn stop(app: App, credentials: Arc<Credentials>, call: wire::StopBroker) -> Result<Done> {
+    // Any newer client takes over, a hook included. Only the person stops the broker for good.
+    if call.successor.is_none_or(|successor| successor <= synapse_client::version()) {
+        app.ask(credentials, Written, |_, asker| asker.as_operator("stop the broker")).await?;
+        home::set_marker(&app.site.home.stopped())?;
+    }
+    app.stopping.notify_one();
+    Ok(Done { done: "Stopping.".into() })
+}
+
+async fn rotate(app: App, credentials: Arc<Credentials>, _: wire::RotateToken) -> Result<Done> {
+    let reconnecting = |s: &mut State, asker: &Asker| {
+        asker.as_operator("rotate the tokens").map(|()| s.bells.expect_reconnection(s.now))
+    };
+    app.ask(credentials, Written, reconnecting).await?;
+    app.tokens.write().unwrap_or_else(PoisonError::into_inner).rotate(&app.site.home)?;
+    app.rotated.send_replace(());
+    Ok(Done {
+        done: format!(
+            "Rotated both tokens. Running clients read the new one from {}.",
+            app.site.home.token(Role::Agent).display()
+        ),
+    })
+}

@@ -1,0 +1,134 @@
+//! Links: the reader gets the source's context, and may subscribe to be woken by its messages.
+
+mod context;
+mod read;
+mod subscriptions;
+
+use anyhow::Result;
+use synapse_client::wire::{Done, Kind, Link, Unlink, What};
+
+pub use self::context::{Advance, advance, pull};
+pub use self::read::read;
+pub use self::subscriptions::{matching, subscribe, unsubscribe};
+use crate::agents::{Agent, AgentId, Asker, OPERATOR};
+use crate::mail;
+use crate::refusal::refuse;
+use crate::state::State;
+
+pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
+    if call.wake {
+        asker.as_operator("link with --wake")?;
+    }
+    let (a, b) = ends(s, asker, call.from.as_deref(), &call.agent, "link A B")?;
+    if let Some(absent) = [&a, &b].into_iter().find(|agent| !agent.registered) {
+        refuse!("{} is unregistered; give it a name first with `synapse rename`", absent.name);
+    }
+    let directions = directions(&a, &b, call.inward, call.outward);
+    for (source, reader) in &directions {
+        if !is_open(s, source.id, reader.id)? {
+            // One that was set aside was another session's; its subscription and its place don't carry over.
+            s.execute(
+                "INSERT OR REPLACE INTO links (source, reader, created_at) VALUES (?, ?, ?)",
+                (source.id, reader.id, s.now),
+            )?;
+            s.record(&[source.id, reader.id], What::Linked { from: source.name.clone(), to: reader.name.clone() })?;
+            tell(s, asker, source, &format!("{} now reads your conversation: you are linked into it.", reader.name))?;
+            tell(
+                s,
+                asker,
+                reader,
+                &format!("{} is now linked into you: you get its conversation with each prompt.", source.name),
+            )?;
+        }
+        if call.wake {
+            subscriptions::set(s, source, reader, Kind::ALL, &[])?;
+        }
+    }
+    let waking = if call.wake { " Asks, requests, warnings and answers over it wake their recipient." } else { "" };
+    Ok(Done { done: format!("Linked: {}.{waking}", describe(&directions, "reads")) })
+}
+
+pub fn unlink(s: &mut State, asker: &Asker, call: Unlink) -> Result<Done> {
+    let (a, b) = ends(s, asker, call.from.as_deref(), &call.agent, "unlink A B")?;
+    let mut removed = Vec::new();
+    for (source, reader) in directions(&a, &b, call.inward, call.outward) {
+        if s.execute("DELETE FROM links WHERE source = ? AND reader = ?", (source.id, reader.id))? > 0 {
+            s.record(&[source.id, reader.id], What::Unlinked { from: source.name.clone(), to: reader.name.clone() })?;
+            tell(s, asker, source, &format!("{} no longer reads your conversation: it is unlinked.", reader.name))?;
+            tell(s, asker, reader, &format!("{} is unlinked: you no longer get its conversation.", source.name))?;
+            removed.push((source, reader));
+        }
+    }
+    let done = match removed.is_empty() {
+        true => format!("{} and {} were not linked.", a.name, b.name),
+        false => format!("Unlinked: {}.", describe(&removed, "no longer reads")),
+    };
+    Ok(Done { done })
+}
+
+/// An agent may name its own end first or second.
+fn ends(s: &State, asker: &Asker, a: Option<&str>, b: &str, usage: &str) -> Result<(Agent, Agent)> {
+    let b = s.named(b)?;
+    let a = match a {
+        Some(a) if asker.id()? == b.id && !asker.is_operator() => s.named(a)?,
+        a => asker.subject(s, a, usage)?,
+    };
+    if a.id == b.id || a.id == OPERATOR || b.id == OPERATOR {
+        refuse!("a link joins two different agents. `synapse peers` lists them");
+    }
+    Ok((a, b))
+}
+
+/// As (source, reader). `inward` is towards `a`; neither flag means both.
+fn directions<'a>(a: &'a Agent, b: &'a Agent, inward: bool, outward: bool) -> Vec<(&'a Agent, &'a Agent)> {
+    [(inward || !outward).then_some((b, a)), (outward || !inward).then_some((a, b))].into_iter().flatten().collect()
+}
+
+fn describe(directions: &[(&Agent, &Agent)], verb: &str) -> String {
+    directions
+        .iter()
+        .map(|(source, reader)| format!("{} {verb} {}", reader.name, source.name))
+        .collect::<Vec<_>>()
+        .join(", and ")
+}
+
+/// The one who made the change has the answer to go by, unless a subagent made it in its name.
+fn tell(s: &mut State, asker: &Asker, agent: &Agent, text: &str) -> Result<()> {
+    if asker.who == Ok(agent.id) && !asker.subagent { Ok(()) } else { mail::notify(s, agent.id, text) }
+}
+
+pub fn is_open(s: &State, source: AgentId, reader: AgentId) -> Result<bool> {
+    s.exists("SELECT 1 FROM open_links WHERE reader = ? AND source = ?", (reader, source))
+}
+
+/// The names of those that `agent` reads, and of those that it shares with.
+pub fn neighbours(s: &State, agent: AgentId) -> Result<(Vec<String>, Vec<String>)> {
+    Ok((
+        s.column("SELECT source_name FROM open_links WHERE reader = ? ORDER BY 1", [agent])?,
+        s.column("SELECT reader_name FROM open_links WHERE source = ? ORDER BY 1", [agent])?,
+    ))
+}
+
+/// Sets an agent's links aside for a session that has only inherited its name, or brings them back.
+pub fn shelve(s: &mut State, agent: AgentId, shelved: bool) -> Result<()> {
+    let open = "SELECT source, reader, source_name, reader_name FROM open_links WHERE source = ?1 OR reader = ?1";
+    let before: Vec<(AgentId, AgentId, String, String)> = s.all(open, [agent])?;
+    s.execute("UPDATE links SET source_shelved = ?2 WHERE source = ?1 AND source_shelved <> ?2", (agent, shelved))?;
+    s.execute("UPDATE links SET reader_shelved = ?2 WHERE reader = ?1 AND reader_shelved <> ?2", (agent, shelved))?;
+    let after = s.all(open, [agent])?;
+    let (more, fewer) = if shelved { (&before, &after) } else { (&after, &before) };
+    let name = s.name(agent)?;
+    for (source, reader, from, to) in more.iter().filter(|link| !fewer.contains(link)).cloned() {
+        let other = if source == agent { reader } else { source };
+        let (gone, back) = (
+            format!("{name} is now a new session, to which your link does not carry over."),
+            format!("Your link with {name} is back."),
+        );
+        // Where the other end never heard that it had gone, there is nothing to tell.
+        let (news, outdated) = if shelved { (gone, back) } else { (back, gone) };
+        s.execute("DELETE FROM notices WHERE agent = ? AND text = ?", (other, outdated))?;
+        mail::notify(s, other, &news)?;
+        s.record(&[source, reader], if shelved { What::Unlinked { from, to } } else { What::Linked { from, to } })?;
+    }
+    Ok(())
+}

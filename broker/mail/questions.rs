@@ -1,0 +1,117 @@
+//! Asks and requests that are still owed an answer. Nobody blocks on one; instead each side hears of
+//! it, and hears each thing once.
+
+use anyhow::Result;
+use synapse_client::wire::{Id, MessageId, ThreadId};
+
+use super::{lease, notify_about};
+use crate::agents::{Agent, AgentId};
+use crate::state::{DAY, Ms, State};
+
+/// After this a later message is unlikely to be the answer.
+const OPEN_FOR: Ms = 7 * DAY;
+
+/// What an asker has heard of its question, as stored in `asker_told`.
+#[derive(Clone, Copy)]
+enum Told {
+    StillOpen = 1,
+    WentIdle = 2,
+    Left = 3,
+}
+
+pub struct Answered {
+    /// The asker wanted to be woken by the answer.
+    pub wakes: bool,
+}
+
+pub fn open(
+    s: &State,
+    message: MessageId,
+    thread: ThreadId,
+    asker: AgentId,
+    askee: AgentId,
+    wakes: bool,
+) -> Result<()> {
+    let insert = "INSERT INTO questions (message, thread, asker, askee, wakes) VALUES (?, ?, ?, ?, ?)";
+    s.execute(insert, (message.0, thread.0, asker, askee, wakes)).map(drop)
+}
+
+/// The first few that `askee` has seen and not answered. A message that crossed a question is no answer to it.
+pub fn owed(s: &State, askee: AgentId, asker: AgentId, thread: Option<ThreadId>) -> Result<Vec<(MessageId, ThreadId)>> {
+    let owed = "SELECT message, thread FROM questions INDEXED BY questions_owed
+                WHERE askee = ?1 AND askee_told IN (0, 1) AND seen = 1 AND asker = ?2 AND (?3 IS NULL OR thread = ?3) LIMIT 5";
+    Ok(s.all(owed, (askee, asker, thread.map(|thread| thread.0)))?
+        .into_iter()
+        .map(|(message, thread)| (Id(message), Id(thread)))
+        .collect())
+}
+
+/// Records that `answer` replies to `message`. `Some` if that was an open question of `asker`'s.
+pub fn answer(
+    s: &mut State,
+    message: MessageId,
+    askee: AgentId,
+    asker: AgentId,
+    answer: MessageId,
+) -> Result<Option<Answered>> {
+    lease::deliver(s, message, askee)?;
+    s.execute("UPDATE deliveries SET state = 'answered' WHERE message = ? AND recipient = ?", (message.0, askee))?;
+    let closed = "DELETE FROM questions WHERE message = ? AND askee = ? AND asker = ? RETURNING wakes";
+    let Some(wakes) = s.find(closed, (message.0, askee, asker))? else { return Ok(None) };
+    s.execute("UPDATE deliveries SET answers = ? WHERE message = ? AND recipient = ?", (message.0, answer.0, asker))?;
+    Ok(Some(Answered { wakes }))
+}
+
+/// With a prompt: what `agent` still owes, and what it is still owed.
+pub fn remind(s: &mut State, agent: AgentId) -> Result<()> {
+    let owes = "UPDATE questions INDEXED BY questions_owed SET askee_told = 1 WHERE askee = ? AND askee_told = 0 AND seen = 1 RETURNING id, message, asker";
+    for (question, message, asker) in s.all::<(i64, i64, AgentId)>(owes, [agent])? {
+        notify_about(s, agent, &format!("You have not answered m{message} from {}.", s.name(asker)?), Some(question))?;
+    }
+    let awaits = "UPDATE questions INDEXED BY questions_from SET asker_told = ? WHERE asker = ? AND asker_told = 0 RETURNING id, message, askee, seen";
+    for (question, message, askee, seen) in
+        s.all::<(i64, i64, AgentId, bool)>(awaits, (Told::StillOpen as i64, agent))?
+    {
+        let text = format!(
+            "Your m{message} is still unanswered; {} has {}.",
+            s.name(askee)?,
+            if seen { "seen it" } else { "not seen it yet" }
+        );
+        notify_about(s, agent, &text, Some(question))?;
+    }
+    Ok(())
+}
+
+pub fn askee_went_idle(s: &mut State, askee: &Agent) -> Result<()> {
+    tell_askers(s, askee, Told::WentIdle, "went idle")
+}
+
+pub fn askee_left(s: &mut State, askee: &Agent) -> Result<()> {
+    tell_askers(s, askee, Told::Left, "went offline")
+}
+
+pub fn askee_unregistered(s: &mut State, askee: &Agent) -> Result<()> {
+    tell_askers(s, askee, Told::Left, "unregistered")
+}
+
+fn tell_askers(s: &mut State, askee: &Agent, news: Told, what: &str) -> Result<()> {
+    let untold = "UPDATE questions INDEXED BY questions_to SET asker_told = ?1 WHERE askee = ?2 AND asker_told < ?1 AND (seen OR ?3)
+                  RETURNING id, message, asker";
+    for (question, message, asker) in
+        s.all::<(i64, i64, AgentId)>(untold, (news as i64, askee.id, matches!(news, Told::Left)))?
+    {
+        // The latest news replaces any that has not been delivered.
+        s.execute("DELETE FROM notices WHERE question = ? AND agent = ?", (question, asker))?;
+        notify_about(s, asker, &format!("{} {what} without answering your m{message}.", askee.name), Some(question))?;
+    }
+    Ok(())
+}
+
+/// A question that has not been seen stays open, however long its recipient is away.
+pub fn expire(s: &State) -> Result<()> {
+    s.execute(
+        "DELETE FROM questions WHERE seen AND (SELECT sent_at FROM messages WHERE id = message) < ?",
+        [s.now - OPEN_FOR],
+    )
+    .map(drop)
+}

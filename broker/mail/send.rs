@@ -1,0 +1,218 @@
+//! Storing a message, in the right thread, and telling the sender what becomes of it.
+
+use anyhow::Result;
+use synapse_client::wire::{
+    self, Delivery, Id, Letter, MessageId, Reach, Receipt, Sent, State as Doing, ThreadId, What,
+};
+
+use super::{questions, recipients, refs};
+use crate::agents::{self, Agent, AgentId, Asker, OPERATOR};
+use crate::refusal::refuse;
+use crate::state::State;
+use crate::store::Json;
+use crate::{gates, wakes};
+
+/// Where a message goes in the conversation.
+#[derive(Default)]
+struct Place {
+    thread: Option<ThreadId>,
+    reply_to: Option<MessageId>,
+}
+
+pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
+    let sender = asker.id()?;
+    if let Some(sent) = sent_before(s, sender, &call.letter)? {
+        return Ok(sent);
+    }
+    check_text(s, &call.letter.text)?;
+    let (to, mut notes) = recipients::resolve(s, asker, &call.to)?;
+    let mut place = Place { thread: call.thread, reply_to: None };
+    match (call.thread, to.as_slice()) {
+        (Some(_), _) if call.new_thread => refuse!("give either a thread or new_thread, not both"),
+        (Some(thread), _)
+            if !s.exists("SELECT 1 FROM members WHERE thread = ? AND agent = ?", (thread.0, sender))? =>
+        {
+            refuse!("you have no thread {thread}. `synapse threads` lists yours")
+        }
+        (None, [only]) if !call.new_thread && !call.to.contains('@') => {
+            match questions::owed(s, sender, only.id, None)?.as_slice() {
+                [] => {}
+                [(question, thread)] => place = Place { thread: Some(*thread), reply_to: Some(*question) },
+                several => {
+                    let ids: Vec<String> = several.iter().map(|(question, _)| question.to_string()).collect();
+                    notes.push(format!(
+                        "This answers none of {}'s open questions ({}); use `synapse reply ID`.",
+                        only.name,
+                        ids.join(", ")
+                    ));
+                }
+            }
+        }
+        _ => {}
+    }
+    post(s, asker, &to, place, call.letter, notes)
+}
+
+pub fn reply(s: &mut State, asker: &Asker, call: wire::Reply) -> Result<Sent> {
+    let sender = asker.id()?;
+    if let Some(sent) = sent_before(s, sender, &call.letter)? {
+        return Ok(sent);
+    }
+    check_text(s, &call.letter.text)?;
+    super::check_visible(s, call.message, sender)?;
+    let (author, thread): (AgentId, i64) =
+        s.one("SELECT sender, coalesce(thread, id) FROM messages WHERE id = ?", [call.message.0])?;
+    // A reply to one's own message adds to it, for those who got it.
+    let to = match author == sender {
+        true => s.column("SELECT recipient FROM deliveries WHERE message = ?", [call.message.0])?,
+        false => vec![author],
+    };
+    let to = to.into_iter().map(|id| s.agent(id)).collect::<Result<Vec<_>>>()?;
+    to.iter().try_for_each(|agent| recipients::check_receives(s, agent))?;
+    post(s, asker, &to, Place { thread: Some(Id(thread)), reply_to: Some(call.message) }, call.letter, Vec::new())
+}
+
+/// A message in the person's name that comes of something they did, past any limit on unread mail.
+pub fn send_as_operator(s: &mut State, to: AgentId, text: String) -> Result<MessageId> {
+    let letter = Letter { text, ..Letter::default() };
+    store(s, OPERATOR, &[s.agent(to)?], &Place::default(), &letter, &[]).map(|(message, _)| message)
+}
+
+fn check_text(s: &State, text: &str) -> Result<()> {
+    let (size, limit) = (text.len(), s.config.mail.max_bytes.0);
+    if size > limit {
+        refuse!(
+            "the message is {size} bytes, over the limit of {limit}. Put it in a file and pass that with --ref, or raise max_bytes under [mail] in config.toml"
+        );
+    }
+    if text.trim().is_empty() {
+        refuse!("the message is empty; nothing was sent");
+    }
+    Ok(())
+}
+
+fn post(
+    s: &mut State,
+    asker: &Asker,
+    to: &[Agent],
+    place: Place,
+    mut letter: Letter,
+    mut notes: Vec<String>,
+) -> Result<Sent> {
+    let sender = asker.id()?;
+    let refs = refs::resolve(&letter.refs, asker.folder.as_deref(), &s.site.env.user_home)?;
+    notes.extend(
+        refs.iter()
+            .filter(|file| file.missing)
+            .map(|file| format!("{} does not exist; the recipient is told so.", file.path)),
+    );
+    let parent = gates::guard(s, sender)?.wake;
+    if letter.wake_on_reply && parent.is_some() {
+        letter.wake_on_reply = false;
+        notes.push("The answer won't wake you, since this turn was itself woken; only a subscription can.".into());
+    }
+    let (message, thread) = store(s, sender, to, &place, &letter, &refs)?;
+
+    let mut answers = None;
+    let mut receipts = Vec::new();
+    for recipient in to {
+        // In a thread, a message answers the one question that its recipient has open there.
+        let question = match (place.reply_to, place.thread) {
+            (Some(question), _) => Some(question),
+            (None, Some(thread)) => Some(questions::owed(s, sender, recipient.id, Some(thread))?)
+                .filter(|owed| owed.len() == 1)
+                .map(|owed| owed[0].0),
+            (None, None) => None,
+        };
+        let answered = question
+            .map(|question| questions::answer(s, question, sender, recipient.id, message))
+            .transpose()?
+            .flatten();
+        answers = answers.or(answered.as_ref().and(question));
+        if letter.intent.wants_answer() || letter.wake_on_reply {
+            questions::open(s, message, thread, sender, recipient.id, letter.wake_on_reply)?;
+        }
+        let news =
+            wakes::News { message, sender, parent, wake_on_reply: answered.is_some_and(|answered| answered.wakes) };
+        let prospect = wakes::on_mail(s, recipient.id, &news)?;
+        receipts.push(receipt(s, recipient, Delivery::Queued, &prospect)?);
+    }
+    Ok(Sent { message, thread, answers, receipts, notes })
+}
+
+fn store(
+    s: &mut State,
+    sender: AgentId,
+    to: &[Agent],
+    place: &Place,
+    letter: &Letter,
+    refs: &[wire::Ref],
+) -> Result<(MessageId, ThreadId)> {
+    let id = s.insert(
+        "INSERT INTO messages (thread, sender, intent, priority, reply_to, sent_at, request_id, refs, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            place.thread.map(|thread| thread.0), sender, letter.intent.word(), letter.priority.word(), place.reply_to.map(|message| message.0),
+            s.now, request_key(sender, letter), Json(refs), &letter.text,
+        ),
+    )?;
+    let thread = place.thread.unwrap_or(Id(id));
+    for recipient in to {
+        s.execute(
+            "INSERT INTO deliveries (message, recipient, priority) VALUES (?, ?, ?)",
+            (id, recipient.id, letter.priority.word()),
+        )?;
+    }
+    let parties: Vec<AgentId> = to.iter().map(|agent| agent.id).chain([sender]).collect();
+    for member in parties.iter().chain([&OPERATOR]) {
+        s.execute(
+            "INSERT INTO members VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET last = excluded.last",
+            (thread.0, member, id),
+        )?;
+    }
+    let to = to.iter().map(|agent| agent.name.clone()).collect();
+    s.record(&parties, What::Message { id: Id(id), thread, from: s.name(sender)?, to, intent: letter.intent })?;
+    Ok((Id(id), thread))
+}
+
+/// Two senders may pick the same id.
+fn request_key(sender: AgentId, letter: &Letter) -> Option<String> {
+    letter.request_id.as_ref().map(|id| format!("{id}/{}", sender.0))
+}
+
+/// The answer to a retry.
+fn sent_before(s: &mut State, sender: AgentId, letter: &Letter) -> Result<Option<Sent>> {
+    let Some(id) = s.find("SELECT id FROM messages WHERE request_id = ?", [request_key(sender, letter)])? else {
+        return Ok(None);
+    };
+    let message = super::message(s, Id(id), sender)?;
+    let mut receipts = Vec::new();
+    for recipient in &message.to {
+        let agent = s.named(&recipient.name)?;
+        receipts.push(receipt(s, &agent, recipient.state, &wakes::Prospect::NotDue)?);
+    }
+    let answers = s.value::<Option<i64>>("SELECT max(answers) FROM deliveries WHERE message = ?", [id])?.map(Id);
+    Ok(Some(Sent { message: message.id, thread: message.thread, answers, receipts, notes: Vec::new() }))
+}
+
+fn receipt(s: &mut State, recipient: &Agent, state: Delivery, prospect: &wakes::Prospect) -> Result<Receipt> {
+    use wakes::Prospect::{Later, No, NotDue, Now};
+    let session = s.running_session(recipient.id)?;
+    let name = &recipient.name;
+    let outlook = match (agents::state_of(s, recipient, session.as_ref()), prospect) {
+        _ if state != Delivery::Queued => format!("{name} has seen this"),
+        (_, Now) => format!("{name} is being woken"),
+        ((Doing::Offline, _), _) => format!("{name} is offline; the message waits until it is back"),
+        ((_, Reach::Inbox), _) if session.is_none() => format!("{name} sees this when it checks its inbox"),
+        ((_, Reach::Inbox), _) => format!(
+            "no hook of {name}'s has run yet; it sees this with its next prompt if they do, or when it checks its inbox"
+        ),
+        ((Doing::Working, _), _) => format!("{name} is working; it sees this after its next tool call"),
+        ((Doing::Waiting, _), _) => format!("{name} is waiting on the person; it sees this once they have answered"),
+        ((Doing::Idle, _), NotDue) => format!("{name} is idle; it sees this with its next prompt"),
+        ((Doing::Idle, _), Later(when)) => format!("{name} is idle; it is woken {when}"),
+        ((Doing::Idle, _), No(why)) => {
+            format!("{name} is idle and can't be woken, so it sees this with its next prompt: {why}")
+        }
+    };
+    Ok(Receipt { to: name.clone(), state, outlook })
+}

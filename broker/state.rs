@@ -1,0 +1,93 @@
+//! All that an operation works on. Only the store's thread has it.
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rusqlite::Connection;
+use synapse_client::wire::{Health, Ring};
+use synapse_client::{Env, Home};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::agents::{Activity, AgentId};
+use crate::config::{Config, ConfigFile};
+use crate::discovery::Terminals;
+use crate::events::Posted;
+use crate::processes::Processes;
+use crate::wakes::Bells;
+
+/// Milliseconds since 1970, or a span of them.
+pub type Ms = i64;
+
+pub const SECOND: Ms = 1_000;
+pub const MINUTE: Ms = 60 * SECOND;
+pub const DAY: Ms = 24 * 60 * MINUTE;
+
+pub struct State {
+    pub db: Connection,
+    /// Supplied with each job, so that no operation reads a clock.
+    pub now: Ms,
+    pub config: Config,
+    pub config_file: ConfigFile,
+    pub site: Arc<Site>,
+    /// What changes with every tool call lives in memory, so that an idle hook writes nothing to disk.
+    pub activity: HashMap<AgentId, Activity>,
+    pub bells: Bells,
+    pub terminals: Terminals,
+    /// Carried out once the job's transaction has committed.
+    pub effects: Vec<Effect>,
+}
+
+/// What stays the same for a broker's life.
+pub struct Site {
+    pub env: Env,
+    pub home: Home,
+    pub url: String,
+    pub started_at: Ms,
+    /// Unless a test fixes it, the zone is whatever the system has at the moment.
+    pub zone: Option<TimeZone>,
+    pub processes: Processes,
+}
+
+pub enum Effect {
+    Publish(Posted),
+    Ring(UnboundedSender<Ring>, Ring),
+    /// Rings by running the first of these that exists. A failure is reported against the ticket.
+    Run {
+        commands: Vec<Command>,
+        ticket: String,
+    },
+}
+
+impl State {
+    pub fn new(db: Connection, config: Config, config_file: ConfigFile, site: Arc<Site>) -> Self {
+        let now = site.started_at;
+        let (activity, terminals, effects) = Default::default();
+        Self { db, now, config, config_file, site, activity, bells: Bells::new(now), terminals, effects }
+    }
+
+    /// How far `then` is from now. A clock that was set back ends a wait early rather than never.
+    pub fn since(&self, then: Ms) -> Ms {
+        (self.now - then).abs()
+    }
+
+    pub fn health(&self) -> Health {
+        Health {
+            url: self.site.url.clone(),
+            pid: std::process::id(),
+            version: synapse_client::version(),
+            uptime_seconds: (self.since(self.site.started_at) / SECOND).unsigned_abs(),
+            problems: self.config_file.problem().into_iter().collect(),
+        }
+    }
+}
+
+pub fn clock() -> Ms {
+    Timestamp::now().as_millisecond()
+}
+
+pub fn timestamp(at: Ms) -> Timestamp {
+    Timestamp::from_millisecond(at).unwrap_or_default()
+}

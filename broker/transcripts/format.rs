@@ -1,0 +1,76 @@
+//! What a host must say about one line of its transcript.
+
+use jiff::Timestamp;
+use synapse_client::wire::WAKE_PREFIX;
+
+use super::Kind;
+
+/// A host's transcript format. Lines come singly and in any order, and need not be valid JSON or
+/// UTF-8. Most are of no interest, so rule them out with [`contains`] before parsing.
+pub trait Format: Sync {
+    /// What the line adds to the conversation.
+    fn record(&self, line: &[u8]) -> Option<Record>;
+
+    /// What the line says that a response cost.
+    fn usage(&self, line: &[u8]) -> Option<Usage>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Origin {
+    Person,
+    Machine,
+}
+
+/// Where a record leaves the turn.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Turn {
+    /// A turn began. Its prompt, if it has one, is the next record.
+    Opened(Origin),
+    /// A prompt arrived, to begin a turn or join one. Without an origin, it has that of an `Opened`
+    /// directly before it, and is otherwise the person's.
+    Prompted(Option<Origin>),
+    Working,
+    /// Something that may be recorded during a turn or after it.
+    Aside,
+    /// The turn completed, was aborted or failed.
+    Ended,
+}
+
+#[derive(Debug)]
+pub struct Record {
+    pub at: Option<Timestamp>,
+    pub turn: Turn,
+    /// Oldest first, neither masked nor cut.
+    pub said: Vec<(Kind, String)>,
+}
+
+impl Record {
+    /// A record that only tells how the turn stands.
+    pub fn silent(at: Option<Timestamp>, turn: Turn) -> Record {
+        Record { at, turn, said: Vec::new() }
+    }
+
+    /// A prompt. A wake notice is a machine's, whoever the host takes it to be from.
+    pub fn prompt(at: Option<Timestamp>, origin: Option<Origin>, text: String) -> Record {
+        if origin == Some(Origin::Machine) || text.trim_start().starts_with(WAKE_PREFIX) {
+            return Record::silent(at, Turn::Prompted(Some(Origin::Machine)));
+        }
+        Record { at, turn: Turn::Prompted(origin), said: vec![(Kind::Prompt, text)] }
+    }
+}
+
+/// The cost of one response. Several lines may report the same response, with growing counts.
+#[derive(PartialEq, Debug)]
+pub struct Usage {
+    pub at: Option<Timestamp>,
+    pub response: Option<String>,
+    /// Input, output and cache writes.
+    pub fresh: u64,
+    pub cache_reads: u64,
+}
+
+/// A test far cheaper than parsing. Quotes inside JSON strings are escaped, so a needle in quotes
+/// finds keys and whole values, and not talk about them.
+pub fn contains(line: &[u8], needle: &str) -> bool {
+    memchr::memmem::find(line, needle.as_bytes()).is_some()
+}

@@ -1,0 +1,88 @@
+//! Who began a turn, and whether it is over.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::lines::{Lines, Piece};
+use super::{Format, Origin, Record, SCAN_LIMIT, Turn};
+
+/// How far back the last word on turns is looked for.
+const LOOKBACK: u64 = 8 << 20;
+
+/// Who started each turn, or queued each prompt, recorded at or after byte `from`, in order.
+pub fn origins(format: &dyn Format, path: &Path, from: u64) -> io::Result<Vec<Origin>> {
+    let mut lines = Lines::open(path)?;
+    let mut position = from.max(lines.len.saturating_sub(SCAN_LIMIT));
+    let mut origins = Vec::new();
+    let mut just_opened = false;
+    while position < lines.len {
+        let piece = lines.after(position)?;
+        position = piece.end;
+        let Some(record) = attributed(format, &mut lines, &piece)? else { continue };
+        match record.turn {
+            Turn::Opened(origin) => origins.push(origin),
+            Turn::Prompted(origin) => {
+                // An opening and its prompt are one event, of which the prompt knows more.
+                if just_opened {
+                    origins.pop();
+                }
+                origins.extend(origin);
+            }
+            Turn::Aside => continue,
+            Turn::Working | Turn::Ended => {}
+        }
+        just_opened = matches!(record.turn, Turn::Opened(_));
+    }
+    Ok(origins)
+}
+
+/// When the last turn ended, if the transcript's last word on turns is that one ended.
+pub fn turn_ended(format: &dyn Format, path: &Path) -> io::Result<Option<Timestamp>> {
+    let mut lines = Lines::open(path)?;
+    let end = lines.len;
+    Ok(previous(format, &mut lines, end)?
+        .filter(|(_, record)| record.turn == Turn::Ended)
+        .and_then(|(_, record)| record.at))
+}
+
+/// The record in `piece`, with a prompt's origin settled and nothing left in it that shouldn't be
+/// shown. The answer depends on the file alone, and not on where a reader began.
+pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) -> io::Result<Option<Record>> {
+    let Some(mut record) = lines.line(piece)?.and_then(|line| format.record(line)) else { return Ok(None) };
+    if record.turn == Turn::Prompted(None) {
+        let origin = match previous(format, lines, piece.start)? {
+            Some((_, Record { turn: Turn::Opened(origin), .. })) => origin,
+            _ => Origin::Person,
+        };
+        record.turn = Turn::Prompted(Some(origin));
+    }
+    let machine_made = record.turn == Turn::Prompted(Some(Origin::Machine));
+    record.said.retain(|(_, text)| !machine_made && !text.trim().is_empty());
+    Ok(Some(record))
+}
+
+/// The last word on turns before `end`, and where its line starts.
+fn previous(format: &dyn Format, lines: &mut Lines, mut end: u64) -> io::Result<Option<(u64, Record)>> {
+    let floor = end.saturating_sub(LOOKBACK);
+    while end > floor {
+        let piece = lines.before(end)?;
+        if let Some(record) = lines.line(&piece)?.and_then(|line| format.record(line))
+            && record.turn != Turn::Aside
+        {
+            return Ok(Some((piece.start, record)));
+        }
+        end = piece.start;
+    }
+    Ok(None)
+}
+
+/// Where the records begin that say whose the prompt now being submitted is. Some hosts have opened
+/// its turn before their prompt hook runs; the rest have written nothing of it yet.
+pub fn start_of_prompt(format: &dyn Format, path: &Path) -> io::Result<u64> {
+    let mut lines = Lines::open(path)?;
+    let end = lines.len;
+    let opened = previous(format, &mut lines, end)?.filter(|(_, record)| matches!(record.turn, Turn::Opened(_)));
+    Ok(opened.map_or(end, |(start, _)| start))
+}

@@ -1,0 +1,76 @@
+//! Before and after a tool call.
+
+use anyhow::Result;
+use synapse_client::wire::{Action, Answer, State as Doing, Tool, Verdict};
+use synapse_client::{frame, gates::synapse_verbs, text};
+
+use super::{Turn, briefing};
+use crate::state::State;
+use crate::{gates, secrets, wakes};
+
+const SUMMARY_CHARS: usize = 160;
+/// More subagent calls than this are never in flight at once.
+const SUBAGENT_CALLS: usize = 64;
+const MAIL_VERBS: &[&str] = &["inbox", "threads", "search"];
+
+pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
+    let block = |reason| Ok(Answer { verdict: Some(Verdict::Block(reason)), ..Answer::default() });
+    if turn.hook.session.subagent {
+        // A subagent may share its parent's MCP server and environment, so only this hook can tell its calls apart.
+        match (&tool.action, &turn.hook.session.call) {
+            (Action::Mcp { .. }, Some(call)) => {
+                let calls = &mut s.activity_of(turn.agent).subagent_calls;
+                calls.truncate(SUBAGENT_CALLS);
+                calls.push_front(call.clone());
+            }
+            (Action::Command { command }, _)
+                if synapse_verbs(command).iter().any(|verb| MAIL_VERBS.contains(&verb.as_str())) =>
+            {
+                return block("Synapse: mail belongs to the main agent; a subagent can send, but not read it.".into());
+            }
+            _ => {}
+        }
+    } else {
+        s.set_doing(turn.agent, Doing::Working, Some(summary(tool)))?;
+    }
+    let wake = wakes::meter(s, turn)?;
+    let context = match wake.map(|wake| wakes::spend_call(s, wake)).transpose()?.flatten() {
+        Some(wakes::Overdraft::Refused(reason)) => return block(reason),
+        Some(wakes::Overdraft::WrapUp(warning)) => Some(frame::notice(&warning)),
+        None => None,
+    };
+    Ok(Answer { verdict: gates::check(s, turn, &tool.action)?, context, ..Answer::default() })
+}
+
+pub fn after(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
+    gates::tool_ran(s, turn.agent, &tool.action)?;
+    if let Some(wake) = gates::guard(s, turn.agent)?.wake {
+        wakes::record_deed(s, wake, &summary(tool), &tool.action, turn.hook.cwd.as_deref())?;
+    }
+    if turn.hook.session.subagent {
+        // It may work on after its parent's turn has ended, so it says nothing of the parent but that a dialog closed.
+        if s.doing(turn.agent) == Doing::Waiting {
+            s.set_doing(turn.agent, Doing::Working, None)?;
+        }
+        return Ok(Answer::default());
+    }
+    s.set_doing(turn.agent, Doing::Working, Some(summary(tool)))?;
+    Ok(briefing::for_hook(s, turn, false)?.into_answer())
+}
+
+/// One line that other agents may see.
+fn summary(tool: &Tool) -> String {
+    let name = &tool.name;
+    let text = match &tool.action {
+        Action::Command { command } => {
+            format!("{name}: {}", secrets::mask(&command[..command.floor_char_boundary(SUMMARY_CHARS * 16)]))
+        }
+        Action::Edit { paths } => {
+            format!("{name}: {}", paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" "))
+        }
+        Action::Read { path } => format!("{name}: {}", path.display()),
+        Action::Mcp { server, tool, .. } => format!("{server}/{tool}"),
+        Action::Other { tool } => tool.clone(),
+    };
+    text::line(&text, SUMMARY_CHARS)
+}
