@@ -1,0 +1,133 @@
+"""One running agent CLI: what a person does at its terminal, and what its model is sent."""
+
+import json
+import time
+from collections.abc import Callable
+
+from .hosts import Host
+from .model import Actor, Model
+from .request import Request
+from .script import Call, Hold, Shell, Spawn, Step
+from .terminal import Terminal
+from .waiting import until
+
+# Hosts drop keys that arrive just as a dialog opens, lest they were meant for what was there before.
+KEY_RETRY = 1.0
+
+
+class Session:
+    def __init__(self, host: Host, terminal: Terminal, server: Model):
+        self.host = host
+        self.terminal = terminal
+        self.model = Actor(terminal.name)
+        self._server = server
+
+    @property
+    def id(self) -> str:
+        """The host's id for the conversation of the latest turn."""
+        return self.model.requests[-1].session
+
+    def await_ready(self) -> None:
+        def answer_dialogs() -> bool:
+            screen = self.terminal.screen()
+            assert not self.terminal.has_exited(), f"{self.host.name} exited:\n{screen}"
+            for title, answer in self.host.startup_dialogs.items():
+                if title in screen:
+                    self._choose(title, answer)
+                    return False
+            return self.host.is_ready(screen)
+
+        until(f"{self.terminal.name} to start", answer_dialogs)
+
+    def begin(self, prompt: str, *steps: Step) -> Request:
+        """Types a prompt that the model answers with `steps`. Returns the turn's first request."""
+        cue = self._server.cue(self.model, steps)
+        self._enter(f"{prompt} {cue}")
+        return self.model.sent(cue)
+
+    def turn(self, prompt: str, *steps: Step) -> list[Request]:
+        """Plays a whole turn and returns its requests."""
+        before = len(self.model.requests)
+        self.begin(prompt, *steps)
+        self.await_idle()
+        return self.model.requests[before:]
+
+    def call(self, call: Call) -> str:
+        """Has the model make one call, in a turn of its own, and returns the result."""
+        return self.turn("Go ahead.", call)[1].results[0]
+
+    def whoami(self) -> str:
+        """The agent's name, as a shell command in the session learns it."""
+        output = self.call(Shell("synapse status --json"))
+        status, _ = json.JSONDecoder().raw_decode(output, output.index("{"))
+        return str(status["name"])
+
+    def busy(self, *then: Step) -> Hold:
+        """Starts a turn whose model is thinking until the hold is released."""
+        hold = Hold()
+        self.begin("Take your time.", hold, *then)
+        hold.await_reached()
+        return hold
+
+    def subagent(self, *steps: Step) -> tuple[Spawn, Actor]:
+        """The step that starts a subagent which plays `steps`, and that subagent's model."""
+        actor = Actor(f"a subagent of {self.terminal.name}", is_subagent=True)
+        return Spawn(f"Lend a hand. {self._server.cue(actor, steps)}"), actor
+
+    def await_idle(self) -> None:
+        until(
+            f"the turn of {self.terminal.name} to end",
+            lambda: not self.model.in_turn and self.host.is_idle(self.id),
+        )
+
+    def draft(self, text: str) -> None:
+        """Leaves `text` on the input line."""
+        self.terminal.paste(text)
+        until(f"{text!r} on the input line", lambda: text in self.input_line())
+
+    def input_line(self) -> str:
+        """The input line comes last of the lines that start with the host's pointer."""
+        return self.terminal.screen().rpartition(f"\n{self.host.pointer}")[2].partition("\n")[0]
+
+    def interrupt(self) -> None:
+        self.terminal.press("Escape")
+        until(f"{self.terminal.name} to stop", lambda: self.host.is_idle(self.id))
+
+    def permit(self) -> None:
+        """Says yes to the host's permission dialog."""
+        self.terminal.shows(self.host.permission_dialog)
+        self._choose(self.host.permission_dialog, self.host.permission_granted)
+
+    def clear(self) -> None:
+        self._enter("/clear")
+        until("the conversation to clear", lambda: "(cue " not in self.terminal.screen())
+        self.await_ready()
+
+    def quit(self) -> None:
+        self.draft("/exit")
+        self._press_until("Enter", f"{self.terminal.name} to exit", self.terminal.has_exited)
+
+    def _enter(self, text: str) -> None:
+        self.draft(text)
+        self._press_until("Enter", f"{text!r} to be taken", lambda: text not in self.input_line())
+
+    def _choose(self, title: str, answer: str) -> None:
+        screen = self.terminal.screen
+        selected = f"{self.host.pointer} {answer}"
+        self._press_until("Down", f"{answer!r} to be selected", lambda: selected in screen())
+        self._press_until("Enter", f"{title!r} to close", lambda: selected not in screen())
+        until(f"{title!r} to close", lambda: title not in screen())
+
+    def _press_until(self, key: str, what: str, done: Callable[[], bool]) -> None:
+        due = 0.0
+
+        def probe() -> bool:
+            nonlocal due
+            if done():
+                return True
+            if time.monotonic() >= due:
+                self.terminal.press(key)
+                due = time.monotonic() + KEY_RETRY
+            return False
+
+        until(what, probe)

@@ -1,0 +1,87 @@
+"""Discovery, and context that flows along links."""
+
+from harness.script import Edit, Say, Shell
+from harness.waiting import until
+
+CLAUDE_CONTEXT_CAP = 10_000
+
+
+def test_an_agent_is_listed_once_before_and_after_its_first_prompt(world, synapse, host):
+    session = world.launch(host, "api")
+    synapse.await_state("api", "idle")
+
+    session.turn("Hello.")
+
+    listed = [(agent["name"], agent["host"]) for agent in synapse.agents().values()]
+    assert listed == [("api", host)]
+
+
+def test_a_conversation_crosses_a_link_once_and_does_not_echo(world, synapse, host, other_host):
+    api, web = world.open(host, "api"), world.open(other_host, "web")
+    synapse("link", "api", "web")
+
+    api.turn(
+        "Add a rate limiter.",
+        Edit(str(world.home / "api/limiter.rs"), "struct Bucket;\n"),
+        Shell("git --version"),
+        Say("The bucket refills lazily."),
+    )
+    # The last reply can reach a transcript after its turn has ended.
+    until("the reply to be readable", lambda: "refills lazily" in synapse("read", "api"))
+    web.turn("What is api up to?")
+    web.terminal.shows("pulled context from api")
+    web.turn("And now?")
+    api.turn("What is web up to?")
+
+    assert web.model.times_sent("Add a rate limiter.") == 1
+    assert web.model.times_sent("The bucket refills lazily.") == 1
+    assert web.model.times_sent("limiter.rs") == 1
+    assert web.model.times_sent("git version") == 0, "tool output stays behind"
+    assert api.model.times_sent("What is api up to?") == 1
+    assert api.model.times_sent("Add a rate limiter.") == 1, "only as it was typed"
+
+
+def test_a_one_way_link_leaks_nothing_backwards(world, synapse, host, other_host):
+    api, web = world.open(host, "api"), world.open(other_host, "web")
+    synapse("link", "api", "web", "--out")
+
+    api.turn("Plan the shared endpoint.")
+    web.turn("Sketch the private redesign.", Say("The redesign is purple."))
+    api.turn("Carry on.", Shell("synapse read web"))
+
+    assert web.model.times_sent("Plan the shared endpoint.") == 1
+    assert api.model.times_sent("redesign") == 0
+
+
+def test_five_busy_links_and_mail_fit_claudes_cap(world, synapse):
+    ci = synapse.script("ci")
+    api = world.open("claude", "api")
+    for number, host in enumerate(["claude", "codex", "claude", "codex", "claude"]):
+        peer = world.open(host, "web")
+        name = peer.whoami()
+        synapse("link", name, "api", "--out")
+        peer.turn("Explain at length.", Say("The design has many parts. " * 400))
+        peer.turn(f"The latest from peer {number}.")
+    ci.send("api", "Mail goes first.")
+
+    (request,) = api.turn("Catch up.")
+
+    assert [message.text for message in request.messages] == ["Mail goes first."]
+    assert all(f"The latest from peer {number}." in request.news for number in range(5))
+    assert "persisted-output" not in request.news, "Claude swapped the context for a file preview"
+    assert request.news.count("The design has many parts. ") * 27 < CLAUDE_CONTEXT_CAP
+    assert "synapse read" in request.news
+
+
+def test_claude_shows_a_band_and_a_toast_without_a_prompt(world, synapse):
+    api = world.open("claude", "api")
+    world.open("codex", "web")
+
+    synapse("link", "web", "api")
+    api.terminal.shows("linked")
+    api.terminal.shows("reads web")
+    api.terminal.shows("shares with web")
+
+    synapse.script("night-build").send("api", "All green.")
+    api.terminal.shows("night-build")
+    assert len(api.model.requests) == 1

@@ -1,0 +1,181 @@
+"""Agents start each other's turns, and only as far as the policy lets them."""
+
+import itertools
+from datetime import datetime, timedelta
+
+import pytest
+
+from harness.script import Tool
+from harness.waiting import never, until
+
+# A scripted model answers at once, so the limits on pace would set the length of each test.
+UNHURRIED = "[wakes]\nsettle_seconds = 0\nper_minute = 100\n"
+DEPTH = 4
+
+
+def on_mail(session, sender, respond):
+    """Has `session` answer each message with the steps `respond(message)`.
+
+    It lets `sender` finish first, as a real model's thinking would. Otherwise the answer might
+    join the sender's running turn and need no wake.
+    """
+
+    def react(request):
+        if request.messages:
+            sender.await_idle()
+        return [step for message in request.messages for step in respond(message)]
+
+    session.model.reaction = react
+
+
+def ask_back(message):
+    return [Tool("reply", message=message.id, text="And what do you think?", intent="ask")]
+
+
+def assert_stay_quiet(world):
+    calls = len(world.model.log)
+    never("another model call", lambda: world.model.log[calls:])
+
+
+def assert_stopped_at_depth(world, synapse):
+    (refusal, *_) = until("a refused wake", synapse.refusals)
+    for session in world.sessions:
+        session.await_idle()
+    assert_stay_quiet(world)
+
+    assert "depth" in refusal["rule"]
+    wakes = synapse.wakes()
+    assert sorted(wake["depth"] for wake in wakes) == list(range(1, DEPTH + 1))
+    assert len({wake["chain"] for wake in wakes}) == 1
+    assert sum(len(session.model.wakes) for session in world.sessions) == DEPTH
+    assert synapse.agents()[refusal["agent"]]["unread"] == 1
+
+
+@pytest.fixture
+def pair(world, synapse):
+    world.configure(f"{UNHURRIED}chain_depth = {DEPTH}\n")
+    return world.open("claude", "api"), world.open("codex", "web")
+
+
+@pytest.fixture
+def subscribed(world, synapse, host):
+    """An idle agent, and a script whose questions may wake it."""
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    synapse("link", "ci", "api", "--wake")
+    return api, ci
+
+
+def test_one_prompt_leads_to_six_turns_with_nobody_typing(world, synapse):
+    world.configure(UNHURRIED)
+    api, web = world.open("claude", "api"), world.open("codex", "web")
+    synapse("link", "api", "web", "--wake")
+
+    def count_on(message):
+        number = int(message.text) + 1
+        reply = Tool("reply", message=message.id, text=str(number), intent="ask")
+        return [reply] if number <= 6 else []
+
+    on_mail(api, web, count_on)
+    on_mail(web, api, count_on)
+    api.begin("Count with web.", Tool("send", to="web", text="1", intent="ask"))
+
+    until("six wakes", lambda: len(api.model.wakes) + len(web.model.wakes) == 6)
+    assert [wake.messages[0].text for wake in web.model.wakes] == ["1", "3", "5"]
+    assert [wake.messages[0].text for wake in api.model.wakes] == ["2", "4", "6"]
+    assert len({wake["chain"] for wake in synapse.wakes()}) == 1
+
+
+def test_two_agents_that_always_ask_back_stop_at_the_depth_limit(world, synapse, pair):
+    api, web = pair
+    synapse("link", "api", "web", "--wake")
+    on_mail(api, web, ask_back)
+    on_mail(web, api, ask_back)
+
+    api.begin("Ask web.", Tool("send", to="web", text="Tabs or spaces?", intent="ask"))
+
+    assert_stopped_at_depth(world, synapse)
+
+
+def test_a_ring_of_three_stops_at_the_depth_limit(world, synapse, pair):
+    ring = dict(zip(["api", "web", "docs"], [*pair, world.open("claude", "docs")], strict=True))
+    names = [*ring, *ring]
+    for (before, name), after in zip(itertools.pairwise(names[:4]), names[2:5], strict=True):
+        synapse("link", before, name, "--wake")
+        pass_on = Tool("send", to=after, text="Do you know?", intent="ask")
+        on_mail(ring[name], ring[before], lambda _message, step=pass_on: [step])
+
+    ring["api"].begin("Ask around.", Tool("send", to="web", text="Who owns this?", intent="ask"))
+
+    assert_stopped_at_depth(world, synapse)
+
+
+def test_a_link_without_a_subscription_makes_no_model_call(world, synapse, host):
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    synapse("link", "ci", "api")
+
+    ci.send("api", "Is anyone there?", intent="ask")
+
+    assert_stay_quiet(world)
+    assert api.model.wakes == []
+    assert [m.text for m in api.turn("Any news?")[0].messages] == ["Is anyone there?"]
+
+
+def test_quiet_hours_make_no_model_call(world, synapse, host):
+    now, hour = datetime.now(), timedelta(hours=1)
+    world.configure(f'{UNHURRIED}quiet_hours = "{now - hour:%H:%M}-{now + hour:%H:%M}"\n')
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    synapse("link", "ci", "api", "--wake")
+
+    sent = ci.send("api", "Are you awake?", intent="ask")
+
+    assert_stay_quiet(world)
+    assert api.model.wakes == []
+    assert ci.state_of(sent) == "queued"
+
+
+def test_three_messages_to_a_busy_agent_make_one_turn(world, synapse, subscribed):
+    api, ci = subscribed
+    questions = ["Is lint green?", "Are the tests green?", "Is the build green?"]
+    thinking = api.busy()
+    before = len(api.model.requests)
+
+    for question in questions:
+        ci.send("api", question, intent="ask")
+    thinking.release()
+
+    request = api.model.sent(questions[0])
+    api.await_idle()
+    assert_stay_quiet(world)
+    assert [message.text for message in request.messages] == questions
+    assert api.model.requests[before:] == [request]
+    assert len(synapse.wakes()) == 1
+
+
+def test_a_half_typed_draft_survives_a_wake(subscribed):
+    api, ci = subscribed
+    api.draft("I was just about to")
+
+    ci.send("api", "Is the build green?", intent="ask")
+
+    assert api.model.sent("Is the build green?").is_wake
+    api.await_idle()
+    assert "I was just about to" in api.input_line()
+    assert api.model.times_sent("I was just about to") == 0
+
+
+def test_a_session_stopped_with_escape_is_not_woken(world, synapse, subscribed):
+    api, ci = subscribed
+    api.busy()
+    api.interrupt()
+    synapse.await_state("api", "idle")
+
+    sent = ci.send("api", "Shall we go on?", intent="ask")
+
+    assert_stay_quiet(world)
+    assert api.model.wakes == []
+    assert ci.state_of(sent) == "queued"
