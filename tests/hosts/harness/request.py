@@ -69,7 +69,10 @@ class Request:
     def messages(self) -> list[Message]:
         return [
             Message(
-                *found.group("id", "sender", "intent", "thread"),
+                id=found["id"],
+                sender=found["sender"],
+                intent=found["intent"],
+                thread=found["thread"],
                 text="\n".join(line[2:] for line in found["body"].splitlines()[1:]),
             )
             for found in MESSAGE.finditer(self.news)

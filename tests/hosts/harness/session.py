@@ -11,7 +11,7 @@ from .script import Call, Hold, Shell, Spawn, Step
 from .terminal import Terminal
 from .waiting import until
 
-# Hosts drop keys that arrive just as a dialog opens, lest they were meant for what was there before.
+# Hosts drop keys that arrive just as a dialog opens, in case they were meant for something else.
 KEY_RETRY = 1.0
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Only a failing test waits this long, so it can afford a badly overloaded machine.
-DEADLINE = 25.0
+DEADLINE = 90.0
 POLL = 0.05
 
 

@@ -58,7 +58,7 @@ class World:
         return session
 
     def open(self, host: str, project: str, *, unattended: bool = False) -> Session:
-        """Starts a CLI and plays one turn, after which the model knows the session when it wakes."""
+        """Starts a CLI and plays one turn, so that the model knows the session when it wakes."""
         session = self.launch(host, project, *(self.hosts[host].unattended if unattended else ()))
         session.turn("Hello.")
         return session

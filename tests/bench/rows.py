@@ -1,0 +1,168 @@
+"""What is measured. A row prepares a contestant, and returns a function that takes one sample."""
+
+import re
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+
+from .contestant import BODY, Contestant, let_block
+from .process import Command, require
+from .transcript import append_turns
+
+Sample = Callable[[], float]
+MARK = re.compile(r"mark-[0-9a-f]{12}")
+
+
+@dataclass(frozen=True)
+class Scale:
+    samples: int
+    agents: int
+    messages: int
+    burst: int
+    megabyte: int
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    prepare: Callable[[Contestant, Scale], Sample]
+    # Of the run's number of samples; slow rows take fewer.
+    share: float = 1.0
+    is_rate: bool = False
+    synapse_only: bool = False
+    with_history: bool = False
+
+
+def unique_text() -> str:
+    return f"mark-{uuid.uuid4().hex[:12]} {BODY}"
+
+
+def empty_hook(event: str, tool: Contestant, _scale: Scale) -> Sample:
+    sender, receiver = tool.agent("sender"), tool.agent("receiver")
+    # A hook that doesn't know its agent is silent too, and much faster.
+    tool.send(sender, receiver.name, BODY).run()
+    require(BODY in tool.drain(receiver), f"{tool.name}'s hooks are not bound to their agent")
+    hook = tool.hook(receiver, event)
+    return lambda: hook.run().silent()
+
+
+def delivering_hook(event: str, tool: Contestant, _scale: Scale) -> Sample:
+    sender, receiver = tool.agent("sender"), tool.agent("receiver")
+
+    def sample() -> float:
+        text = unique_text()
+        tool.send(sender, receiver.name, text).run()
+        return tool.hook(receiver, event).run().showing(text)
+
+    return sample
+
+
+def send(tool: Contestant, _scale: Scale) -> Sample:
+    sender, receiver = tool.agent("sender"), tool.agent("receiver")
+
+    def sample() -> float:
+        text = unique_text()
+        seconds = tool.send(sender, receiver.name, text).run().seconds
+        tool.hook(receiver, "PostToolUse").run().showing(text)
+        return seconds
+
+    return sample
+
+
+def peers(tool: Contestant, _scale: Scale) -> Sample:
+    names = {tool.agent(role).name for role in ("sender", "receiver", *tool.agents)}
+    return lambda: tool.peers().run().showing(*names)
+
+
+def blocked_reader(tool: Contestant, _scale: Scale) -> Sample:
+    sender = tool.agent("sender")
+    address, wait = tool.blocked_reader()
+
+    def sample() -> float:
+        text = unique_text()
+        reader = wait.start()
+        let_block()
+        sending = tool.send(sender, address, text).start()
+        seen = reader.await_output(text)
+        sending.finish()
+        reader.finish()
+        return seen - sending.started
+
+    return sample
+
+
+def burst(processes: int, tool: Contestant, scale: Scale) -> Sample:
+    sender, receiver = tool.agent("sender"), tool.agent("receiver")
+
+    def sample() -> float:
+        texts = [unique_text() for _ in range(scale.burst)]
+        sends = [tool.send(sender, receiver.name, text) for text in texts]
+        with ThreadPoolExecutor(processes) as pool:
+            start = time.perf_counter()
+            list(pool.map(Command.run, sends))
+            seconds = time.perf_counter() - start
+        arrived, sent = (sorted(MARK.findall(t)) for t in (tool.drain(receiver), "".join(texts)))
+        require(set(arrived) == set(sent), f"{tool.name} lost messages of a burst")
+        return seconds / len(sends)
+
+    return sample
+
+
+def wake(tool: Contestant, _scale: Scale) -> Sample:
+    return lambda: tool.wake(unique_text())
+
+
+def read(megabytes: int, tool: Contestant, scale: Scale) -> Sample:
+    author = tool.agent(f"author-{megabytes}")
+    append_turns(author, megabytes * scale.megabyte)
+
+    def sample() -> float:
+        # A new last turn each time, so that no cache can answer.
+        mark = append_turns(author)
+        return tool.read(author).run().showing(mark)
+
+    return sample
+
+
+def five_links(tool: Contestant, _scale: Scale) -> Sample:
+    follower = tool.agent("follower")
+    sources = [tool.agent(f"source-{number}") for number in range(5)]
+    for source in sources:
+        tool.command("link", source.name, follower.name, "--out").run()
+
+    def sample() -> float:
+        marks = [append_turns(source) for source in sources]
+        return tool.hook(follower, "UserPromptSubmit").run().showing(*marks)
+
+    return sample
+
+
+MAIL = [
+    Row("pre-tool", "Hook before a tool", partial(empty_hook, "PreToolUse")),
+    Row("post-tool", "Hook after a tool, empty", partial(empty_hook, "PostToolUse")),
+    Row("post-tool-mail", "Hook after a tool, delivering", partial(delivering_hook, "PostToolUse")),
+    Row("prompt", "Prompt hook, empty", partial(empty_hook, "UserPromptSubmit")),
+    Row("prompt-mail", "Prompt hook, delivering", partial(delivering_hook, "UserPromptSubmit")),
+    Row("send", "`send`", send),
+    Row("peers", "`peers`", peers, share=0.5),
+    Row("blocked-reader", "Send to a blocked reader", blocked_reader, share=0.2),
+    Row("burst-8", "Sends from 8 processes", partial(burst, 8), share=0.03, is_rate=True),
+    Row("burst-32", "Sends from 32 processes", partial(burst, 32), share=0.03, is_rate=True),
+]
+
+# History can't be taken back, so the rows that need it come last.
+ROWS = [
+    *MAIL,
+    Row("wake", "Send to the signal to wake", wake, share=0.2),
+    Row("links", "Prompt hook, pulling from five links", five_links, synapse_only=True),
+    Row("read-50", "`read`, 50 MB transcript", partial(read, 50), share=0.1),
+    Row("read-500", "`read`, 500 MB transcript", partial(read, 500), share=0.05),
+    *(
+        replace(row, name=f"large-{row.name}", title=f"{row.title}, large", with_history=True)
+        for row in MAIL
+    ),
+]
