@@ -60,7 +60,7 @@ def test_a_subagent_takes_none_of_its_parents_mail(world, synapse, host):
     ci = synapse.script("ci")
     api = world.open(host, "api")
     parent_thinks, child_thinks = Hold(), Hold()
-    spawn, child = api.subagent(child_thinks, Shell("echo looked"), Tool("inbox"))
+    spawn, child = api.subagent(child_thinks, Shell("echo probe-ran"), Tool("inbox"))
     api.begin("Delegate.", spawn, parent_thinks)
     parent_thinks.await_reached()
     child_thinks.await_reached()
@@ -69,7 +69,7 @@ def test_a_subagent_takes_none_of_its_parents_mail(world, synapse, host):
     child_thinks.release()
     child.await_script()
 
-    assert child.times_sent("looked") == 1
+    assert child.times_sent("probe-ran") == 1
     assert child.times_sent("For the parent alone.") == 0
     assert ci.state_of(sent) == "queued"
     assert live(synapse, host) == ["api"]
@@ -85,9 +85,9 @@ def test_a_headless_run_in_the_same_folder_takes_no_mail(world, synapse, host):
     api = world.open(host, "api")
     sent = ci.send("api", "For the open session.")
 
-    run = world.headless(host, "api", Shell("echo looked"), Tool("inbox"))
+    run = world.headless(host, "api", Shell("echo probe-ran"), Tool("inbox"))
 
-    assert run.times_sent("looked") == 1
+    assert run.times_sent("probe-ran") == 1
     assert run.times_sent("For the open session.") == 0
     assert ci.state_of(sent) == "queued"
     assert sorted(synapse.agents()) == ["api", "ci"]

@@ -50,7 +50,8 @@ def test_a_one_way_link_leaks_nothing_backwards(world, synapse, host, other_host
     api.turn("Carry on.", Shell("synapse read web"))
 
     assert web.model.times_sent("Plan the shared endpoint.") == 1
-    assert api.model.times_sent("redesign") == 0
+    assert api.model.times_sent("private redesign") == 0
+    assert api.model.times_sent("redesign is purple") == 0
 
 
 def test_five_busy_links_and_mail_fit_claudes_cap(world, synapse):

@@ -12,7 +12,8 @@ from .terminal import Terminal
 from .waiting import until
 
 # Hosts drop keys that arrive just as a dialog opens, in case they were meant for something else.
-KEY_RETRY = 1.0
+# A second Enter is harmless. A second Down overshoots if the first was only slow, so it comes late.
+KEY_RETRY = {"Enter": 1.0, "Down": 8.0}
 
 
 class Session:
@@ -127,7 +128,7 @@ class Session:
                 return True
             if time.monotonic() >= due:
                 self.terminal.press(key)
-                due = time.monotonic() + KEY_RETRY
+                due = time.monotonic() + KEY_RETRY[key]
             return False
 
         until(what, probe)
