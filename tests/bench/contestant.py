@@ -79,6 +79,10 @@ class Contestant(ABC):
         """Gets a new session to where its hooks have nothing more to say."""
         self.hook(agent, "UserPromptSubmit").run()
 
+    def is_overload(self, failure: str) -> bool:
+        """Whether a send that failed in a burst only goes uncounted, instead of ending the run."""
+        return False
+
     def memory(self) -> str:
         """What stays resident between calls, if anything does."""
         return ""

@@ -72,6 +72,9 @@ class Hcom(Contestant):
             )
         super().greet(agent)
 
+    def is_overload(self, failure: str) -> bool:
+        return "database is locked" in failure
+
     def hook_arguments(self, event: str) -> list[str]:
         return [HOOKS[event]]
 

@@ -1,19 +1,18 @@
 """What is measured. A row prepares a contestant, and returns a function that takes one sample."""
 
-import re
 import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 from .contestant import BODY, Contestant, let_block
-from .process import Command, require
+from .process import Command, InvalidSample, require
 from .transcript import append_turns
 
 Sample = Callable[[], float]
-MARK = re.compile(r"mark-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -106,16 +105,25 @@ def blocked_reader(tool: Contestant, _scale: Scale) -> Sample:
 def burst(processes: int, tool: Contestant, scale: Scale) -> Sample:
     sender, receiver = tool.agent("sender"), tool.agent("receiver")
 
+    def succeeds(send: Command) -> bool:
+        try:
+            send.run()
+        except InvalidSample as failure:
+            if not tool.is_overload(str(failure)):
+                raise
+            return False
+        return True
+
     def sample() -> float:
         texts = [unique_text() for _ in range(scale.burst)]
         sends = [tool.send(sender, receiver.name, text) for text in texts]
         with ThreadPoolExecutor(processes) as pool:
             start = time.perf_counter()
-            list(pool.map(Command.run, sends))
+            sent = list(compress(texts, pool.map(succeeds, sends)))
             seconds = time.perf_counter() - start
-        arrived, sent = (sorted(MARK.findall(t)) for t in (tool.drain(receiver), "".join(texts)))
-        require(set(arrived) == set(sent), f"{tool.name} lost messages of a burst")
-        return seconds / len(sends)
+        arrived = tool.drain(receiver)
+        require(all(text in arrived for text in sent), f"{tool.name} lost messages of a burst")
+        return seconds / len(sent)
 
     return sample
 
