@@ -3,8 +3,8 @@
 //! [`hook`] runs one hook event, [`setup`] wires Synapse in and takes it out, and [`doctor`] tries
 //! the wiring. Each host's folder only translates: what to do is the broker's decision.
 
-mod claude;
-mod codex;
+pub mod claude;
+pub mod codex;
 pub mod doctor;
 pub mod hook;
 mod host;

@@ -1,7 +1,7 @@
 //! Claude Code.
 
 mod doorbell;
-mod install;
+pub mod install;
 pub mod statusline;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! Codex CLI.
 
-mod install;
+pub mod install;
 
 use std::path::PathBuf;
 

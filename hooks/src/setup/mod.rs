@@ -42,6 +42,9 @@ pub const APPROVED: &[&str] = &[
     "unlink",
     "read",
     "unsubscribe",
+    "claim",
+    "release",
+    "handoff",
 ];
 
 /// The verbs that widen what an agent sees or may be woken by, so the host asks the person first.
