@@ -8,7 +8,8 @@ Role = Literal["user", "context", "result", "model"]
 
 # A host may put its own words in front of a header. A quoted line is never one.
 MESSAGE = re.compile(
-    r"^(?!>).*?\[(?P<id>m\d+) from (?P<sender>\S+) · (?P<intent>\w+).*? · thread (?P<thread>t\d+).*"
+    r"^(?!>).*?\[(?P<id>m\d+) from (?P<sender>\S+)(?: · the person)?"
+    r"(?: · (?P<intent>ask|warn|request))?.*? · thread (?P<thread>t\d+).*"
     r"(?P<body>(?:\n>[^\n]*)*)",
     re.MULTILINE,
 )
@@ -71,7 +72,7 @@ class Request:
             Message(
                 id=found["id"],
                 sender=found["sender"],
-                intent=found["intent"],
+                intent=found["intent"] or "inform",
                 thread=found["thread"],
                 text="\n".join(line[2:] for line in found["body"].splitlines()[1:]),
             )
