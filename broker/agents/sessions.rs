@@ -208,7 +208,7 @@ pub fn bind(s: &mut State, mut seen: Sighting) -> Result<Option<Session>> {
             .find(|session| session.key.is_none() && seen.key.is_some()),
     };
     match &before {
-        Some(before) if before.ended && seen.source == Source::Discovery && seen.lock.is_none() => return Ok(None),
+        Some(before) if before.ended && !seen.by_hook() && seen.lock.is_none() => return Ok(None),
         Some(before) if !before.ended && before.hooked && seen.source != (Source::Hook { leads: true }) => {
             return Ok(Some(before.clone()));
         }
