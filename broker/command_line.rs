@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use synapse_client::cli::{self, Terminal, print};
 use synapse_client::text::harmless;
 use synapse_client::{Client, Env, mcp};
-use synapse_hooks::{AllHosts, doctor, hook, installers, setup, statusline};
+use synapse_hooks::{AllHosts, band, doctor, hook, installers, setup, statusline};
 
 use crate::life;
 
@@ -47,6 +47,9 @@ enum Command {
     Mcp,
     /// Print the status line; run by hosts
     Statusline,
+    /// Print what the band above the prompt is to show; run by hosts
+    #[command(hide = true)]
+    Band,
 }
 
 #[derive(Subcommand)]
@@ -107,6 +110,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
         Command::Mcp => mcp::serve(env, &AllHosts).await?,
+        Command::Band => band::run(&env).await?,
         Command::Statusline => statusline::run(&env).await?,
         Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),
         Command::Uninstall(arguments) => {

@@ -11,7 +11,7 @@ mod host;
 mod payload;
 pub mod setup;
 
-pub use claude::statusline;
+pub use claude::{band, statusline};
 pub use host::{AllHosts, installers};
 
 /// A new host needs an entry here and one in the broker's table.

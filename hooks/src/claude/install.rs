@@ -1,5 +1,7 @@
 //! Wires Synapse into Claude Code's user settings.
 
+#[path = "install_band.rs"]
+mod band;
 #[path = "install_rules.rs"]
 mod rules;
 #[path = "install_status_line.rs"]
@@ -36,6 +38,8 @@ struct Files {
     state: PathBuf,
     settings: PathBuf,
     skill: PathBuf,
+    /// A plugin in the skills folder loads with no entry in any settings.
+    band: PathBuf,
     /// The user's status line command. It lives beside the settings, so it survives the loss of the Synapse home.
     status_line: PathBuf,
 }
@@ -47,6 +51,7 @@ impl Files {
             state: env.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
             settings: folder.join("settings.json"),
             skill: folder.join("skills/synapse/SKILL.md"),
+            band: folder.join("skills/synapse-band"),
             status_line: folder.join("synapse-statusline.sh"),
             folder,
         }
@@ -86,6 +91,7 @@ impl Installer for Install {
         plan.edit(&files.settings, "approvals", |json| rules::install(json, program, wired, tools));
         status_line::install(plan, &files);
         plan.own(&files.skill, "skill", SKILL);
+        band::install(plan, &files.band);
     }
 
     fn remove(&self, plan: &mut Plan) {
@@ -102,6 +108,7 @@ impl Installer for Install {
         plan.strip(&files.settings, "approvals", |json| rules::remove(json, program, wired));
         status_line::remove(plan, &files);
         plan.disown(&files.skill, "skill");
+        band::remove(plan, &files.band);
     }
 
     fn check(&self, plan: &mut Plan) -> Inspection {

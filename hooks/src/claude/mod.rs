@@ -1,5 +1,6 @@
 //! Claude Code.
 
+pub mod band;
 mod doorbell;
 pub mod install;
 pub mod statusline;
