@@ -39,7 +39,9 @@ def bare_world(request: pytest.FixtureRequest) -> Iterator[World]:
     world = World(Path.home() / "dev", Path(os.environ["SYNAPSE_BIN"]))
     request.node.stash[WORLD] = world
     yield world
+    complaints = world.complaints()
     world.close()
+    assert not complaints
     assert not world.model.faults, "\n".join(world.model.faults)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.script import Shell
+from harness.script import Shell, Tool
 from harness.waiting import until
 
 PUSH = Shell("git push origin main")
@@ -53,3 +53,22 @@ def test_a_push_that_the_person_asked_for_is_not_held(world, synapse, pushed, ho
 
     assert pushed()
     assert synapse.approvals() == []
+
+
+def test_typing_disarms_the_gates_and_ends_the_chain(world, synapse, pushed, host):
+    world.configure("[wakes]\nsettle_seconds = 0\n")
+    ci = synapse.script("ci")
+    api, web = world.open(host, "api"), world.open("claude", "web")
+    synapse("link", "ci", "api", "--wake")
+    synapse("link", "api", "web", "--wake")
+    ci.send("api", "Is it ready?", intent="ask")
+    api.model.sent("Is it ready?")
+    api.await_idle()
+
+    # By the second call the transcript has had its say on who typed.
+    api.turn("Push it.", Shell("echo first"), PUSH, Tool("send", to="web", text="Ok?", intent="ask"))
+
+    assert pushed()
+    assert synapse.approvals() == []
+    web.model.sent("Ok?")
+    assert [wake["depth"] for wake in synapse.wakes()] == [1, 1]

@@ -1,6 +1,10 @@
 """Hooks, the MCP server and shell commands must agree on which agent a session is."""
 
+import pytest
+
+from harness.hosts.codex import NEW_THREAD
 from harness.script import Hold, Shell, Tool
+from harness.waiting import never, until
 
 
 def assert_is(session, name, ci):
@@ -12,15 +16,10 @@ def assert_is(session, name, ci):
     assert session.whoami() == name
 
 
-def live(synapse, host):
-    agents = synapse.agents().values()
-    return sorted(a["name"] for a in agents if a["host"] == host and a["state"] != "offline")
-
-
 def test_two_sessions_in_one_folder_stay_distinct(world, synapse, host):
     ci = synapse.script("ci")
     first, second = world.open(host, "api"), world.open(host, "api")
-    assert live(synapse, host) == ["api", "api-2"]
+    assert synapse.live(host) == ["api", "api-2"]
 
     ci.send("api-2", "The second session's mail.")
     assert_is(first, "api", ci)
@@ -41,7 +40,7 @@ def test_claude_is_the_same_agent_after_clear(world, synapse):
 
     assert_is(session, "backend", ci)
     assert session.id != before
-    assert live(synapse, "claude") == ["backend"]
+    assert synapse.live("claude") == ["backend"]
 
 
 def test_a_resumed_session_is_the_same_agent(world, synapse, host):
@@ -53,7 +52,7 @@ def test_a_resumed_session_is_the_same_agent(world, synapse, host):
     resumed = world.resume(ended, "api")
 
     assert_is(resumed, "backend", ci)
-    assert live(synapse, host) == ["backend"]
+    assert synapse.live(host) == ["backend"]
 
 
 def test_a_subagent_takes_none_of_its_parents_mail(world, synapse, host):
@@ -64,6 +63,8 @@ def test_a_subagent_takes_none_of_its_parents_mail(world, synapse, host):
     api.begin("Delegate.", spawn, parent_thinks)
     parent_thinks.await_reached()
     child_thinks.await_reached()
+    # Discovery gets a few rounds in which to mistake the subagent for a session.
+    never("another agent", lambda: set(synapse.agents()) - {"api", "ci"}, seconds=1.5)
 
     sent = ci.send("api", "For the parent alone.")
     child_thinks.release()
@@ -72,7 +73,7 @@ def test_a_subagent_takes_none_of_its_parents_mail(world, synapse, host):
     assert child.times_sent("probe-ran") == 1
     assert child.times_sent("For the parent alone.") == 0
     assert ci.state_of(sent) == "queued"
-    assert live(synapse, host) == ["api"]
+    assert synapse.live(host) == ["api"]
 
     parent_thinks.release()
     api.await_idle()
@@ -92,3 +93,81 @@ def test_a_headless_run_in_the_same_folder_takes_no_mail(world, synapse, host):
     assert ci.state_of(sent) == "queued"
     assert sorted(synapse.agents()) == ["api", "ci"]
     assert [m.text for m in api.turn("Any news?")[0].messages] == ["For the open session."]
+
+
+def test_a_fork_is_a_new_agent(world, synapse, host):
+    ci = synapse.script("ci")
+    original = world.open(host, "api")
+    original.call(Tool("rename", name="backend"))
+    sent = ci.send("backend", "For the original.")
+
+    fork = world.launch(host, "api", *original.host.fork(original.id))
+
+    assert fork.whoami() == "api"
+    assert synapse.live(host) == ["api", "backend"]
+    assert ci.state_of(sent) == "queued"
+
+
+def test_claudes_own_session_name_names_the_agent(world, synapse):
+    ci = synapse.script("ci")
+    session = world.launch("claude", "api", "--name", "backend")
+    synapse.await_state("backend", "idle")
+    ci.send("backend", "Sent under the old name.")
+
+    session.command("/rename billing")
+
+    until("the new name", lambda: synapse.live("claude") == ["billing"])
+    assert [m.text for m in session.turn("Any news?")[0].messages] == ["Sent under the old name."]
+
+
+def test_a_session_in_a_created_agents_folder_is_that_agent(world, synapse, host):
+    ci = synapse.script("ci")
+    world.run("api", "synapse", "create-agent", "reviewer", "Reviews each change with care.")
+    ci.send("reviewer", "Waiting since before you began.")
+
+    (first,) = world.launch(host, "api/agents/reviewer").turn("Hello.")
+
+    assert [m.text for m in first.messages] == ["Waiting since before you began."]
+    assert "Reviews each change with care." in first.text
+    assert sorted(synapse.agents()) == ["ci", "reviewer"]
+
+
+def test_codex_without_its_daemon_takes_its_launch_name_and_is_woken(world, synapse):
+    world.configure("[wakes]\nsettle_seconds = 0\n")
+    ci = synapse.script("ci")
+    world.env["SYNAPSE_AGENT_NAME"] = "backend"
+    session = world.launch("codex", "api", "--no-daemon")
+
+    session.turn("Hello.")
+    assert_is(session, "backend", ci)
+    assert sorted(synapse.agents()) == ["backend", "ci"]
+
+    del world.env["SYNAPSE_AGENT_NAME"]
+    synapse("link", "ci", "backend", "--wake")
+    ci.send("backend", "Is the build green?", intent="ask")
+    assert session.model.sent("Is the build green?").is_wake
+
+    session.kill()
+    synapse.await_state("backend", "offline")
+
+
+@pytest.mark.parametrize("how", ["new", "restart"])
+def test_codex_hands_name_and_mail_on_when_the_old_thread_unloads(world, synapse, how):
+    world.hosts["codex"].unload_threads_after(5)
+    ci = synapse.script("ci")
+    session = world.open("codex", "api")
+    session.call(Tool("rename", name="backend"))
+    ci.send("backend", "Left unread.")
+    old = session.id
+
+    if how == "new":
+        session.clear(*NEW_THREAD)
+    else:
+        session.quit()
+        session = world.launch("codex", "api")
+    until("the old thread to unload", lambda: not session.host.is_loaded(old))
+    until("one agent to be left", lambda: synapse.live("codex") == ["backend"])
+
+    assert [m.text for m in session.turn("Any news?")[0].messages] == ["Left unread."]
+    assert session.whoami() == "backend"
+    assert sorted(synapse.agents()) == ["backend", "ci"]

@@ -1,19 +1,9 @@
-"""Discovery, and context that flows along links."""
+"""Context that flows along links."""
 
 from harness.script import Edit, Say, Shell
 from harness.waiting import until
 
 CLAUDE_CONTEXT_CAP = 10_000
-
-
-def test_an_agent_is_listed_once_before_and_after_its_first_prompt(world, synapse, host):
-    session = world.launch(host, "api")
-    synapse.await_state("api", "idle")
-
-    session.turn("Hello.")
-
-    listed = [(agent["name"], agent["host"]) for agent in synapse.agents().values()]
-    assert listed == [("api", host)]
 
 
 def test_a_conversation_crosses_a_link_once_and_does_not_echo(world, synapse, host, other_host):
@@ -72,17 +62,3 @@ def test_five_busy_links_and_mail_fit_claudes_cap(world, synapse):
     assert "persisted-output" not in request.news, "Claude swapped the context for a file preview"
     assert request.news.count("The design has many parts. ") * 27 < CLAUDE_CONTEXT_CAP
     assert "synapse read" in request.news
-
-
-def test_claude_shows_a_band_and_a_toast_without_a_prompt(world, synapse):
-    api = world.open("claude", "api")
-    world.open("codex", "web")
-
-    synapse("link", "web", "api")
-    api.terminal.shows("linked")
-    api.terminal.shows("reads web")
-    api.terminal.shows("shares with web")
-
-    synapse.script("night-build").send("api", "All green.")
-    api.terminal.shows("night-build")
-    assert len(api.model.requests) == 1

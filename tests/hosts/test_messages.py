@@ -1,5 +1,10 @@
 """Mail between real hosts."""
 
+import re
+from pathlib import Path
+
+import pytest
+
 from harness.script import Parallel, Shell, Tool
 
 
@@ -62,3 +67,42 @@ def test_six_parallel_tool_calls_show_a_message_once(world, synapse, host):
     api.await_idle()
     api.turn("Carry on.")
     assert api.model.times_sent("The cache is cold.") == 1
+
+
+@pytest.mark.parametrize("size", [30_000, 102_400])
+def test_a_long_message_can_be_read_whole(world, synapse, host, size):
+    lines = [f"line {number:05} of a long report".ljust(63, ".") for number in range(size // 64)]
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    sent = ci.send("api", "".join(f"{line}\n" for line in lines))
+
+    (first,) = api.turn("Any news?")
+    assert f'synapse_inbox {{message: "{sent["message"]}", part: 1}}' in first.news
+    assert ci.state_of(sent) == "queued"
+
+    def read_on(request):
+        found = re.search(r"Next: .* --part (\d+)", "".join(request.results))
+        return [Tool("inbox", message=sent["message"], part=int(found[1]))] if found else []
+
+    api.model.reaction = read_on
+    requests = api.turn("Read it.", Tool("inbox", message=sent["message"], part=1))
+
+    read = "".join(message.text for request in requests for message in request.messages)
+    assert read.replace("\n", "") == "".join(lines)
+    assert ci.state_of(sent) == "delivered"
+
+
+def test_an_inbox_that_the_host_cuts_short_says_where_the_rest_is(world, synapse, host):
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    thinking = api.busy(Tool("inbox"))
+    sent = ci.send("api", "".join(f"line {number:05}\n" for number in range(9_000)))
+
+    thinking.release()
+    api.model.await_script()
+
+    (result,) = api.model.requests[-1].results
+    if saved := re.search(r"saved to (\S+\.txt)", result):
+        assert Path(saved[1]).read_text().count("> line ") == 9_000
+    else:
+        assert f"synapse inbox {sent['message']} --part 1" in result

@@ -1,11 +1,15 @@
 """Agents start each other's turns, and only as far as the policy lets them."""
 
 import itertools
+import os
+import signal
 from datetime import datetime, timedelta
 
 import pytest
 
-from harness.script import Tool
+from harness import processes
+from harness.hosts.codex import NEW_THREAD
+from harness.script import Costing, Say, Shell, Tool, Usage
 from harness.waiting import never, until
 
 # A scripted model answers at once, so the limits on pace would set the length of each test.
@@ -168,7 +172,7 @@ def test_a_half_typed_draft_survives_a_wake(subscribed):
     assert api.model.times_sent("I was just about to") == 0
 
 
-def test_a_session_stopped_with_escape_is_not_woken(world, synapse, subscribed):
+def test_after_escape_a_session_is_not_woken_until_the_person_types(world, synapse, subscribed):
     api, ci = subscribed
     api.busy()
     api.interrupt()
@@ -179,3 +183,81 @@ def test_a_session_stopped_with_escape_is_not_woken(world, synapse, subscribed):
     assert_stay_quiet(world)
     assert api.model.wakes == []
     assert ci.state_of(sent) == "queued"
+
+    api.turn("Go on.")
+    ci.send("api", "Are you back?", intent="ask")
+    assert api.model.sent("Are you back?").is_wake
+
+
+def test_a_session_that_was_never_prompted_is_woken(world, synapse, host):
+    ci = synapse.script("ci")
+    world.launch(host, "api")
+    synapse.await_reach("api", "wake")
+    synapse("link", "ci", "api", "--wake")
+
+    ci.send("api", "Is anyone there?", intent="ask")
+
+    ((_, request),) = until("a model call", lambda: list(world.model.log))
+    assert request.is_wake
+    assert [message.text for message in request.messages] == ["Is anyone there?"]
+
+
+def test_what_a_wake_cost_reaches_the_log(synapse, subscribed):
+    api, ci = subscribed
+    steps = [
+        Costing(Usage(input=1_000, cached=20_000, output=300), Shell("echo checked")),
+        Costing(Usage(input=500, cached=10_000, output=200), Say("All green.")),
+    ]
+    api.model.reaction = lambda request: steps if request.is_wake else []
+
+    ci.send("api", "Is the build green?", intent="ask")
+
+    # Cache reads count at a tenth.
+    until("the tokens", lambda: [wake["tokens"] for wake in synapse.wakes()] == [5_000])
+    assert "echo checked" in synapse("log")
+
+
+@pytest.mark.parametrize("how", ["quit", "kill", "new"])
+def test_a_codex_thread_that_its_terminal_has_left_is_not_woken(world, synapse, how):
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.open("codex", "api")
+    synapse("link", "ci", "api", "--wake")
+
+    {"quit": api.quit, "kill": api.kill, "new": lambda: api.clear(*NEW_THREAD)}[how]()
+    synapse.await_reach("api", "hooks")
+    sent = ci.send("api", "Is anyone there?", intent="ask")
+
+    assert "terminal has gone" in sent["receipts"][0]["outlook"]
+    assert synapse.wakes() == []
+
+
+def test_claude_is_not_rung_against_its_users_setting(world, synapse):
+    world.configure(UNHURRIED)
+    world.hosts["claude"].add_settings(crossSessionInbound="refuse")
+    ci = synapse.script("ci")
+    api = world.open("claude", "api")
+    synapse("link", "ci", "api", "--wake")
+
+    sent = ci.send("api", "Is anyone there?", intent="ask")
+
+    assert "crossSessionInbound" in sent["receipts"][0]["outlook"]
+    assert synapse.wakes() == []
+    assert [m.text for m in api.turn("Any news?")[0].messages] == ["Is anyone there?"]
+
+
+def test_a_killed_mcp_server_is_reported_to_sender_user_and_model(world, synapse):
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.open("claude", "api")
+    synapse("link", "ci", "api", "--wake")
+    synapse.await_reach("api", "wake")
+
+    (server,) = processes.children_running(api.terminal.pid, "mcp")
+    os.kill(server, signal.SIGKILL)
+    synapse.await_reach("api", "hooks")
+
+    sent = ci.send("api", "Is anyone there?", intent="ask")
+    assert "MCP server is not connected" in sent["receipts"][0]["outlook"]
+    assert "MCP server has stopped" in api.turn("Any news?")[0].news
+    api.terminal.shows("MCP server has stopped")

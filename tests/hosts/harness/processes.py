@@ -17,19 +17,30 @@ def adopt_orphans() -> None:
         raise OSError(ctypes.get_errno(), "cannot become a subreaper")
 
 
-def children() -> list[int]:
+def children(of: int) -> list[int]:
     found = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):  # It ended after being listed.
             parent = stat.read_text().rpartition(")")[2].split()[1]
-            if int(parent) == os.getpid():
+            if int(parent) == of:
                 found.append(int(stat.parent.name))
     return found
 
 
+def children_running(of: int, verb: str) -> list[int]:
+    """The children of a process that are `synapse VERB`."""
+    return [pid for pid in children(of) if is_running(pid, verb)]
+
+
+def is_running(pid: int, verb: str) -> bool:
+    with contextlib.suppress(OSError):  # It has ended.
+        return Path(f"/proc/{pid}/cmdline").read_text().endswith(f"/synapse\0{verb}\0")
+    return False
+
+
 def end_descendants() -> None:
     def end_generation() -> bool:
-        generation = children()
+        generation = children(os.getpid())
         for pid in generation:
             os.kill(pid, signal.SIGKILL)
         for pid in generation:

@@ -1,6 +1,8 @@
 """One running agent CLI: what a person does at its terminal, and what its model is sent."""
 
 import json
+import os
+import signal
 import time
 from collections.abc import Callable
 
@@ -99,14 +101,26 @@ class Session:
         self.terminal.shows(self.host.permission_dialog)
         self._choose(self.host.permission_dialog, self.host.permission_granted)
 
-    def clear(self) -> None:
-        self._enter("/clear")
+    def command(self, line: str) -> None:
+        """Enters one of the host's own slash commands."""
+        self._enter(line)
+
+    def clear(self, command: str = "/clear", dialog: tuple[str, str] | None = None) -> None:
+        """`dialog` is the title of one that the command opens, and the answer."""
+        self._enter(command)
+        if dialog:
+            self.terminal.shows(dialog[0])
+            self._choose(*dialog)
         until("the conversation to clear", lambda: "(cue " not in self.terminal.screen())
         self.await_ready()
 
     def quit(self) -> None:
         self.draft("/exit")
         self._press_until("Enter", f"{self.terminal.name} to exit", self.terminal.has_exited)
+
+    def kill(self) -> None:
+        """Ends the CLI and its launcher with no chance to clean up."""
+        os.killpg(self.terminal.pid, signal.SIGKILL)
 
     def _enter(self, text: str) -> None:
         self.draft(text)

@@ -46,8 +46,15 @@ class Synapse:
     def agents(self) -> dict[str, Json]:
         return {agent["name"]: agent for agent in self.json("peers", "--all")["agents"]}
 
+    def live(self, host: str) -> list[str]:
+        agents = self.agents().values()
+        return sorted(a["name"] for a in agents if a["host"] == host and a["state"] != "offline")
+
     def await_state(self, name: str, state: str) -> None:
         until(f"{name} to be {state}", lambda: self.agents().get(name, {}).get("state") == state)
+
+    def await_reach(self, name: str, reach: str) -> None:
+        until(f"{name}'s reach: {reach}", lambda: self.agents().get(name, {}).get("reach") == reach)
 
     def thread(self, thread: str) -> list[Json]:
         return list(self.json("threads", thread)["threads"][0]["messages"])

@@ -1,6 +1,7 @@
 """A developer's machine in miniature: a scratch home, the hosts' configs and a few repositories."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,10 @@ from .waiting import DEADLINE
 # Trusted in advance, since a running host may overwrite later edits to its config.
 PROJECTS = ("api", "web", "docs")
 GIT_CONFIG = "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"
+COMPLAINT = re.compile(
+    r"^.*\b(?:hook|plugin|mcp)s?\b.{0,40}\b(?:error|failed|invalid|problem|timed out).*$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class World:
@@ -72,6 +77,15 @@ class World:
         prompt = f"Do one job. {self.model.cue(actor, steps)}"
         self._run([host, *self.hosts[host].headless(prompt)], self.home / project)
         return actor
+
+    def run(self, project: str, *command: str) -> str:
+        """Runs a command that must succeed, as from a plain terminal, and returns its output."""
+        return self._run(list(command), self.home / project)
+
+    def complaints(self) -> list[str]:
+        """The lines on any screen in which a host reports trouble with what Synapse installed."""
+        screens = (session.terminal.screen() for session in self.sessions)
+        return [line for screen in screens for line in COMPLAINT.findall(screen)]
 
     def git(self, *args: str) -> str:
         return self._run(["git", *args], self.home)

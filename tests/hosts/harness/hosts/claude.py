@@ -44,6 +44,13 @@ class Claude(Host):
             "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false",
         }
 
+    def add_settings(self, **settings: object) -> None:
+        path = self.home / ".claude/settings.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | settings, indent=2))
+
+    def fork(self, session: str) -> list[str]:
+        return ["--resume", session, "--fork-session"]
+
     def resume(self, session: str) -> list[str]:
         return ["--resume", session]
 

@@ -24,6 +24,7 @@ name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
 """
+NEW_THREAD = "/new", ("Where should the new conversation run?", "1. Use current Git worktree")
 TURN_EVENT = re.compile(rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"')
 
 
@@ -43,6 +44,17 @@ class Codex(Host):
         (self.home / ".codex").mkdir(exist_ok=True)
         (self.home / ".codex/config.toml").write_text(CONFIG.format(url=self.model_url) + trust)
         return {}
+
+    def unload_threads_after(self, seconds: int) -> None:
+        """By default the daemon keeps a thread for a minute after its terminal has left it."""
+        path = self.home / ".codex/config.toml"
+        path.write_text(f"thread_unload_delay_secs = {seconds}\n{path.read_text()}")
+
+    def is_loaded(self, session: str) -> bool:
+        return (self.home / f".codex/thread-writer-locks/{session}.lock").exists()
+
+    def fork(self, session: str) -> list[str]:
+        return ["fork", session]
 
     def resume(self, session: str) -> list[str]:
         return ["resume", session]
