@@ -201,11 +201,11 @@ fn a_fresh_home_gets_hooks_servers_and_skills() {
     user.round_trip(|| {
         let (binary, settings, hooks) = (user.binary(), user.json(SETTINGS), user.json(HOOKS));
         let handler = json!({"type": "command", "command": binary, "args": ["hook", "claude"], "timeout": 10});
-        assert_eq!(settings["hooks"].as_object().unwrap().len(), 10);
+        assert_eq!(settings["hooks"].as_object().unwrap().len(), 11);
         assert_eq!(settings["hooks"]["StopFailure"], json!([{"hooks": [handler]}]));
         assert_eq!(settings["statusLine"], json!({"type": "command", "command": format!("{binary} statusline")}));
         assert_eq!(claude::install::wrapped_status_line(&user.env()), None);
-        assert_eq!(hooks["hooks"].as_object().unwrap().len(), 8);
+        assert_eq!(hooks["hooks"].as_object().unwrap().len(), 9);
         assert_eq!(hooks["hooks"]["SessionEnd"][0]["hooks"][0]["timeout"], 3);
         assert_eq!(user.toml(CONFIG)["mcp_servers"]["synapse"]["env_vars"][0], "CODEX_HOME");
         assert_eq!(user.toml(CONFIG)["hooks"], Value::Null, "setup must not grant trust");
@@ -227,7 +227,7 @@ fn verbs_that_widen_an_agents_reach_are_prompted() {
     let permissions = &user.json(SETTINGS)["permissions"];
     let listed = |list: &str, rule: &str| permissions[list].as_array().unwrap().contains(&rule.into());
     let tools = &user.toml(CONFIG)["mcp_servers"]["synapse"]["tools"];
-    assert_eq!(permissions["allow"].as_array().unwrap().len(), 1 + 12 * 3);
+    assert_eq!(permissions["allow"].as_array().unwrap().len(), 1 + 15 * 3);
     assert!(listed("allow", "mcp__synapse__synapse_send") && listed("allow", "Bash(synapse send *)"));
     assert!(listed("allow", &format!("Bash({} send *)", user.binary())));
     assert!(listed("ask", "Bash(synapse create-agent *)") && !listed("ask", "Bash(synapse link *)"));

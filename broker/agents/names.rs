@@ -116,7 +116,7 @@ impl State {
         let wanted = address(&shown);
         let nearness = |name: &str| {
             let name = address(name);
-            if name.contains(&wanted) || wanted.contains(&name) { 1.0 } else { strsim::jaro_winkler(&name, &wanted) }
+            if name.contains(&wanted) { 1.0 } else { strsim::jaro_winkler(&name, &wanted) }
         };
         let mut names: Vec<(f64, String)> =
             self.listed()?.into_iter().map(|agent| (nearness(&agent.name), agent.name)).collect();

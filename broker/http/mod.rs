@@ -180,7 +180,7 @@ async fn ring_failed(app: App, _: Arc<Credentials>, call: wire::RingFailed) -> R
 
 async fn stop(app: App, credentials: Arc<Credentials>, call: wire::StopBroker) -> Result<Done> {
     // Any newer client takes over, a hook included. Only the person stops the broker for good.
-    if call.successor.is_none_or(|successor| successor <= synapse_client::version()) {
+    if call.successor.is_none_or(|successor| successor < synapse_client::version()) {
         app.ask(credentials, Written, |_, asker| asker.as_operator("stop the broker")).await?;
         home::set_marker(&app.site.home.stopped())?;
     }

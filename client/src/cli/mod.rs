@@ -3,8 +3,10 @@
 mod broker;
 mod input;
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -206,8 +208,7 @@ impl Terminal {
     }
 }
 
+/// Unbuffered, and not through `Stdout`, which takes a descriptor that can't be written for a success.
 pub fn print(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes())?;
-    stdout.flush()
+    File::from(io::stdout().as_fd().try_clone_to_owned()?).write_all(text.as_bytes())
 }

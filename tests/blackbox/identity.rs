@@ -1,0 +1,241 @@
+//! Which agent a session is.
+
+use serde_json::json;
+
+use crate::host::{Session, Shell, shell_call};
+use crate::world::*;
+
+#[test]
+fn names_come_from_the_launch_then_the_title_then_the_folder() {
+    let world = World::new();
+    let titled = |env| {
+        let session = world.claude_with("api", env);
+        session.hook("SessionStart", json!({"source": "startup", "session_title": "Fix the login"}));
+        session
+    };
+    let sessions = [
+        world.claude("api"),
+        world.claude("api"),
+        titled(&[]),
+        titled(&[("SYNAPSE_AGENT_NAME", "backend")]),
+        world.claude("operator"),
+    ];
+    assert_eq!(sessions.each_ref().map(Caller::name), ["api", "api-2", "Fix-the-login", "backend", "operator-2"]);
+    let clash = world.claude_with("web", &[("SYNAPSE_AGENT_NAME", "Backend")]).started("startup");
+    has(clash.prompt("go").context(), "The name Backend is in use, so you are Backend-2");
+}
+
+#[test]
+fn hook_mcp_and_cli_agree_after_clear_and_resume() {
+    let world = World::new();
+    let (_first, second) = (world.claude("api"), world.claude("api"));
+    let mcp = second.mcp();
+    second.clear();
+    world.ok("send api-2 hello");
+    has(second.prompt("go").context(), "> hello");
+    has(&mcp.call("status", json!({})), "You are api-2 ");
+    assert_eq!(second.name(), "api-2");
+
+    second.shell.kill();
+    let third = world.claude("other");
+    third.shell.kill();
+    let resumed = world.claude_with("api", &[]).resuming(&second).started("resume");
+    assert_eq!(resumed.name(), "api-2");
+    // `/resume` inside a session opens another agent's conversation.
+    let resumed = resumed.resuming(&third).started("resume");
+    assert_eq!((resumed.name(), world.live()), ("other".into(), vec!["api".into(), "other".into()]));
+}
+
+#[test]
+fn a_fork_and_a_second_copy_of_a_conversation_are_new_agents() {
+    let world = World::new();
+    let original = world.claude("api");
+    let copy = world.claude_with("api", &[]).resuming(&original).started("resume");
+    world.ok("send api 'for the original'");
+    copy.prompt("go").nothing();
+    has(original.prompt("go").context(), "for the original");
+
+    let titled = world.claude_with("web", &[]);
+    titled.hook("SessionStart", json!({"source": "startup", "session_title": "worker"}));
+    titled.shell.kill();
+    let fork = world.claude_with("web", &[]);
+    fork.hook("SessionStart", json!({"source": "fork", "session_title": "worker"}));
+    assert_eq!([copy.name(), fork.name()], ["api-2", "web"]);
+}
+
+#[test]
+fn sessions_in_the_shared_daemon_stay_distinct_and_ignore_its_variables() {
+    let world = World::new();
+    let daemon = world.daemon(&[("SYNAPSE_AGENT_NAME", "leaked"), ("SYNAPSE_AGENT", "leaked")]);
+    let (one, two) = (world.codex(&daemon, "api"), world.codex(&daemon, "api"));
+    assert_eq!([one.name(), two.name()], ["api", "api-2"]);
+    let mcp = one.mcp();
+    has(&mcp.call("status", json!({})), "You are api ");
+    has(
+        &mcp.call_as(&json!({"sessionId": *two.id.borrow(), "threadId": *two.id.borrow()}), "status", json!({})),
+        "You are api-2 ",
+    );
+    has(
+        &mcp.call_as(&json!({}), "send", json!({"to": "api", "text": "x"})),
+        "error: this runs inside Codex, but Synapse can't tell in which session",
+    );
+
+    let own = Session::new(
+        &world,
+        Shell::start(&world, "codex --no-daemon", "web", &[("SYNAPSE_AGENT_NAME", "solo")]),
+        "codex",
+        "web",
+    );
+    assert_eq!(own.started("startup").name(), "solo");
+}
+
+#[test]
+fn a_caller_inside_a_host_is_never_the_operator() {
+    let world = World::new();
+    let api = world.claude("api");
+    world.script("ci");
+    let stripped = |shell: &Shell, line: &str| {
+        shell.run(&format!("{BIN} {line} >\"$HOME/said\" 2>&1"));
+        world.read("said")
+    };
+    has(&stripped(&api.shell, "status"), "You are api ");
+    has(&stripped(&api.shell, "pause"), "only the operator");
+    has(&stripped(&world.daemon(&[]), "send ci hello"), "can't tell in which session");
+    finish(world.command(&["send", "ci", "hello"]).env("CODEX_THREAD_ID", "left-over"), b"")
+        .fails("can't tell in which session");
+    api.env.replace("SYNAPSE_AGENT=ci".into());
+    assert_eq!(api.name(), "api");
+}
+
+#[test]
+fn a_subagent_takes_no_mail() {
+    let world = World::new();
+    let (api, daemon) = (world.claude("api"), world.daemon(&[]));
+    let web = world.codex(&daemon, "web");
+    world.ok("send api,web 'for the parent'");
+    let in_subagent = |mut call: serde_json::Value| {
+        call["agent_id"] = "sub".into();
+        call
+    };
+    for session in [&api, &web] {
+        session.hook("PostToolUse", in_subagent(shell_call("ls"))).nothing();
+        assert_eq!(session.hook("PreToolUse", in_subagent(shell_call("cd . && synapse inbox"))).decision(), "deny");
+    }
+    api.hook("PreToolUse", in_subagent(json!({"tool_name": "mcp__synapse__synapse_inbox", "tool_use_id": "t9"})))
+        .nothing();
+    has(
+        &api.mcp().call_as(&json!({"claudecode/toolUseId": "t9"}), "inbox", json!({})),
+        "error: mail belongs to the main agent",
+    );
+    has(
+        &web.mcp().call_as(&json!({"sessionId": *web.id.borrow(), "threadId": "sub"}), "inbox", json!({})),
+        "error: mail belongs",
+    );
+    for session in [&api, &web] {
+        has(session.after("ls").context(), "for the parent");
+    }
+}
+
+#[test]
+fn a_headless_session_adopts_nothing_unless_it_is_named() {
+    let world = World::new();
+    let api = world.claude("api");
+    api.shell.kill();
+    world.ok("send api waiting");
+    let unattended = ("CLAUDE_CODE_SESSION_ATTENDED", "0");
+    let print = world.claude_with("api", &[unattended]).resuming(&api).started("resume");
+    let exec = Session::new(&world, Shell::start(&world, "codex exec", "api", &[]), "codex", "api").started("startup");
+    for run in [&print, &exec] {
+        run.prompt("go").nothing();
+        run.run("inbox").fails("unregistered");
+    }
+    print.ok("send operator 'the build is done'");
+    assert_eq!(texts(&world.json("peers --all")["agents"], "name"), ["api"]);
+    let named = world.claude_with("api", &[unattended, ("SYNAPSE_AGENT_NAME", "api")]).started("startup");
+    has(named.prompt("go").context(), "> waiting");
+}
+
+#[test]
+fn a_session_started_inside_an_agent_ignores_the_inherited_name() {
+    let world = World::new();
+    let outer = world.claude_with("api", &[("SYNAPSE_AGENT_NAME", "boss")]).started("startup");
+    let outer_id = outer.id.borrow().clone();
+    let inner = |name: &str| {
+        let env = [("SYNAPSE_AGENT_NAME", name), ("CLAUDE_CODE_SESSION_ID", &outer_id)];
+        Session::new(&world, Shell::start(&world, "codex --no-daemon", "job", &env), "codex", "job").started("startup")
+    };
+    let (inherited, chosen) = (inner("boss"), inner("helper"));
+    assert_eq!([inherited.name(), chosen.name(), outer.name()], ["job", "helper", "boss"]);
+}
+
+#[test]
+fn a_new_session_inherits_the_one_offline_agents_name_and_mail_but_not_its_links() {
+    let world = World::new();
+    let (old, _web) = (world.claude("api"), world.claude("web"));
+    old.ok("rename backend");
+    world.ok("link backend web");
+    old.shell.kill();
+    has(&world.ok("send backend waiting"), "backend is offline");
+    assert_eq!(world.codex(&world.daemon(&[]), "api").name(), "api");
+
+    let new = world.claude("api");
+    has(new.prompt("go").context(), "> waiting");
+    assert_eq!((new.name(), &world.peer("backend")["reads"]), ("backend".into(), &json!([])));
+    new.shell.kill();
+    let named = world.claude_with("elsewhere", &[("SYNAPSE_AGENT_NAME", "backend")]).started("startup");
+    assert_eq!(named.json("status")["agent"]["reads"], json!(["web"]));
+
+    [world.claude("two"), world.claude("two")].iter().for_each(|session| session.shell.kill());
+    assert_eq!(world.claude("two").name(), "two-3");
+}
+
+#[test]
+fn mail_and_links_follow_a_rename_and_an_offline_name_is_adopted_whole() {
+    let world = World::new();
+    let (api, web, old) = (world.claude("api"), world.claude("web"), world.claude("old"));
+    world.script("ci");
+    world.ok("link api web");
+    world.ok("link old ci");
+    world.ok("send api 'for api'");
+    world.ok("send old 'for old'");
+    world.ok("search api");
+    let id = world.peer("old")["id"].take();
+    api.run("rename WEB").fails("live agent's name");
+    api.run("rename ci").fails("live agent's name");
+    api.run("rename 'two words'").fails("as in two-words");
+    api.run("rename web other").fails("only the operator");
+    world.run("rename solo").fails("say which agent");
+
+    old.shell.kill();
+    has(&api.ok("rename old"), "took over");
+    assert_eq!(api.mail(), ["for api", "for old"]);
+    has(&api.ok("search api"), "> for api");
+    assert_eq!(
+        (&world.peer("old")["id"], &world.peer("old")["reads"], world.peer("api")),
+        (&id, &json!(["ci", "web"]), json!(null))
+    );
+    world.ok("rename web site");
+    has(web.prompt("go").context(), "renamed you from web to site");
+    assert_eq!(web.json("rename ''")["name"], "web");
+}
+
+#[test]
+fn a_thread_that_unloads_passes_its_name_and_mail_to_the_one_that_began_meanwhile() {
+    let world = World::new();
+    let daemon = world.daemon(&[]);
+    let old = world.codex(&daemon, "api");
+    old.ok("rename backend");
+    let new = world.codex(&daemon, "api");
+    world.ok("send backend 'sent meanwhile'");
+    // A revert reports an end, and goes on.
+    old.hook("SessionEnd", json!({"reason": "other"}));
+    assert_eq!(world.live(), ["api", "backend"]);
+    old.unload();
+    until("the name has passed on", || new.name() == "backend");
+    assert_eq!(new.mail(), ["sent meanwhile"]);
+
+    let (second, third) = (world.codex(&daemon, "api"), world.codex(&daemon, "api"));
+    new.unload();
+    until("it is offline", || world.peer("backend")["state"] == "offline");
+    assert_eq!([second.name(), third.name()], ["api", "api-2"]);
+}

@@ -1,0 +1,14 @@
+//! Black-box tests of the real binary. Each has a scratch home, a cleared environment and port 0, and
+//! sees only the processes that the tests started. Hosts are played by shells under the hosts' names.
+
+mod broker;
+mod delivery;
+mod discovery;
+mod gates;
+mod host;
+mod identity;
+mod links;
+mod mail;
+mod mcp;
+mod wakes;
+mod world;
