@@ -59,6 +59,7 @@ section!(Wakes {
     per_agent: u64 = 100,
     per_day: u64 = 300,
     settle_seconds: Seconds = Seconds(2.0),
+    commit_seconds: Seconds = Seconds(8.0),
     quiet_hours: Option<QuietHours> = None,
     self_subscribe: bool = true,
 });

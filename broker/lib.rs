@@ -10,10 +10,12 @@
 //! | `links`, `transcripts`, `secrets` | shared context |
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep` | the broker itself |
 
 mod agents;
+mod claims;
 pub mod command_line;
 mod config;
 mod discovery;
@@ -34,3 +36,4 @@ mod transcripts;
 mod turns;
 mod upkeep;
 mod wakes;
+mod work;

@@ -15,15 +15,20 @@ pub struct Checkout {
 
 /// The checkout that holds `path`, which has had its symlinks resolved.
 pub fn checkout(path: &Path) -> Option<Checkout> {
-    let (top, git) = path.ancestors().find_map(|folder| Some((folder, git_folder(folder)?)))?;
+    let (top, git) = git_folder_above(path)?;
     let repository = match fs::read_to_string(git.join("commondir")) {
         Ok(common) => {
             let common = real(git.join(common.trim()));
             common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned()
         }
-        Err(_) => top.to_owned(),
+        Err(_) => top.clone(),
     };
-    Some(Checkout { top: top.to_owned(), repository })
+    Some(Checkout { top, repository })
+}
+
+/// The top of the checkout that holds `path`, and that checkout's own git folder.
+pub fn git_folder_above(path: &Path) -> Option<(PathBuf, PathBuf)> {
+    path.ancestors().find_map(|folder| Some((folder.to_owned(), git_folder(folder)?)))
 }
 
 /// The branch that is checked out at `top`, or the start of a detached HEAD's hash.

@@ -51,9 +51,13 @@ pub struct Site {
     pub processes: Processes,
 }
 
+pub type Background = Box<dyn FnOnce(&crate::store::Store) -> anyhow::Result<()> + Send>;
+
 pub enum Effect {
     Publish(Posted),
     Ring(UnboundedSender<Ring>, Ring),
+    /// Slow work, for a thread on which each piece waits for the one before.
+    Background(Background),
     /// Rings by running the first of these that exists. A failure is reported against the ticket.
     Run {
         commands: Vec<Command>,

@@ -74,6 +74,7 @@ fn sweep(s: &mut State) -> Result<()> {
     agents::retire(s)?;
     mail::questions::expire(s)?;
     gates::expire(s)?;
+    crate::claims::expire(s)?;
     events::prune(s)
 }
 

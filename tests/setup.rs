@@ -227,7 +227,7 @@ fn verbs_that_widen_an_agents_reach_are_prompted() {
     let permissions = &user.json(SETTINGS)["permissions"];
     let listed = |list: &str, rule: &str| permissions[list].as_array().unwrap().contains(&rule.into());
     let tools = &user.toml(CONFIG)["mcp_servers"]["synapse"]["tools"];
-    assert_eq!(permissions["allow"].as_array().unwrap().len(), 1 + 15 * 3);
+    assert_eq!(permissions["allow"].as_array().unwrap().len(), 1 + 16 * 3);
     assert!(listed("allow", "mcp__synapse__synapse_send") && listed("allow", "Bash(synapse send *)"));
     assert!(listed("allow", &format!("Bash({} send *)", user.binary())));
     assert!(listed("ask", "Bash(synapse create-agent *)") && !listed("ask", "Bash(synapse link *)"));

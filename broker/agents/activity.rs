@@ -27,6 +27,8 @@ pub struct Activity {
     /// The ids of its subagents' latest calls to Synapse's tools.
     pub subagent_calls: VecDeque<String>,
     pub doubt: Option<Doubt>,
+    /// Its tool calls in progress that may commit.
+    pub watches: Vec<crate::work::commits::Watch>,
     /// The problem with the configuration that its user has been shown.
     pub warned_of: Option<String>,
     /// The database knows that its session has had a doorbell stream.

@@ -269,6 +269,7 @@ pub fn bequeath(s: &mut State, gone: &Session) -> Result<bool> {
         "UPDATE sessions SET origin = ? WHERE id = ?",
         (if agent.home.is_none() { Origin::Inherited } else { Origin::Own }.word(), heir.id),
     )?;
+    crate::claims::lapse(s, agent.id)?;
     merge(s, heir.agent, agent.id)?;
     Ok(true)
 }

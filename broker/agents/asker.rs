@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use synapse_client::text;
 
 use super::{Agent, AgentId, OPERATOR};
+use crate::processes;
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
+
+const MAX_PATH_BYTES: usize = 4_096;
 
 pub struct Asker {
     /// Otherwise, why the caller can't be identified and what to do about it.
@@ -44,6 +48,21 @@ impl Asker {
             disallow!("only the operator can {deed}: ask the person to do it from a plain terminal, outside any agent");
         }
         Ok(())
+    }
+
+    /// A path as the caller gave it, made absolute and real.
+    pub fn absolute(&self, s: &State, path: &str) -> Result<PathBuf> {
+        if path.trim().is_empty() || path.len() > MAX_PATH_BYTES {
+            refuse!("{:?} is not a path", text::line(path, 80));
+        }
+        Ok(processes::real(match (path.strip_prefix("~/"), &self.folder) {
+            (Some(rest), _) => s.site.env.user_home.join(rest),
+            (None, _) if path.starts_with('/') => path.into(),
+            (None, Some(folder)) => folder.join(path),
+            (None, None) => {
+                refuse!("give {:?} as an absolute path; you have no folder to start from", text::line(path, 80))
+            }
+        }))
     }
 
     /// The agent to act on. An agent acts only on itself; the operator says which, as in `usage`.

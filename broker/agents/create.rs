@@ -26,7 +26,7 @@ pub fn create(s: &mut State, asker: &Asker, call: CreateAgent) -> Result<Created
     let Some(base) = asker.folder.as_ref().map(processes::real).filter(|base| base.is_dir()) else {
         refuse!("the current folder doesn't exist; change to the project's folder first");
     };
-    let folder = processes::real(processes::real(base.join("agents")).join(&wanted));
+    let folder = processes::real(base.join("agents").join(&wanted));
     let home = folder.to_string_lossy().into_owned();
     if let Some(existing) = s.first::<Agent>(select!("home = ?"), [&home])? {
         if folder.exists() {

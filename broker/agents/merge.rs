@@ -25,6 +25,11 @@ const REFERENCES: &[(&str, &str)] = &[
     ("wakes", "source"),
     ("meters", "agent"),
     ("approvals", "agent"),
+    ("claims", "agent"),
+    ("edits", "agent"),
+    ("collisions", "agent"),
+    ("collisions", "other"),
+    ("commits", "agent"),
 ];
 
 /// `into` has no live session. It keeps its id and name, and gains all that `from` had, budgets included.
@@ -57,9 +62,10 @@ pub fn merge(s: &mut State, from: AgentId, into: AgentId) -> Result<()> {
     s.record(&[from], What::Gone { agent: was.name })
 }
 
-/// Removes an agent with no live session, unless some message or approval names it.
+/// Removes an agent with no live session, unless some message, approval or commit names it.
 pub fn forget_if_blank(s: &mut State, agent: AgentId) -> Result<()> {
-    let known = "SELECT 1 FROM members WHERE agent = ?1 UNION ALL SELECT 1 FROM approvals WHERE agent = ?1";
+    let known = "SELECT 1 FROM members WHERE agent = ?1 UNION ALL SELECT 1 FROM approvals WHERE agent = ?1
+                 UNION ALL SELECT 1 FROM commits WHERE agent = ?1";
     if s.exists(known, [agent])? {
         return s.execute("UPDATE agents SET offline_since = ? WHERE id = ?", (s.now, agent)).map(drop);
     }

@@ -59,6 +59,7 @@ pub fn unregister(s: &mut State, asker: &Asker, call: Unregister) -> Result<Done
         told.push(s.name(sender)?);
     }
     mail::questions::askee_unregistered(s, &agent)?;
+    crate::claims::lapse(s, agent.id)?;
     s.record(&[agent.id], What::Unregistered { agent: name.clone() })?;
     let told = if told.is_empty() {
         String::new()

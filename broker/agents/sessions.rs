@@ -337,6 +337,7 @@ pub fn go_offline(s: &mut State, agent: AgentId) -> Result<()> {
     s.activity.remove(&agent);
     let agent = s.agent(agent)?;
     mail::questions::askee_left(s, &agent)?;
+    crate::claims::lapse(s, agent.id)?;
     if agent.registered {
         s.record(&[agent.id], What::Offline { agent: agent.name })?;
     }

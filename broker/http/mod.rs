@@ -2,6 +2,7 @@
 
 mod guard;
 mod streams;
+mod working_tree;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -26,7 +27,7 @@ use crate::refusal::Refusal;
 use crate::state::{Site, State};
 use crate::store::Durability::{self, Synced, Written};
 use crate::store::Store;
-use crate::{gates, links, mail, turns, upkeep, wakes};
+use crate::{claims, gates, links, mail, turns, upkeep, wakes, work};
 
 /// Room for the largest message that can be allowed, with every byte of it escaped.
 const MAX_BODY_BYTES: usize = 7 * wire::MAX_MESSAGE_BYTES;
@@ -85,7 +86,11 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Written, mail::search)
         .operation(Synced, links::link)
         .operation(Synced, links::unlink)
-        .operation(Written, links::read)
+        .operation(Synced, claims::claim)
+        .operation(Synced, claims::release)
+        .operation(Written, work::digest)
+        .call(working_tree::read)
+        .call(working_tree::handoff)
         .operation(Synced, links::subscribe)
         .operation(Synced, links::unsubscribe)
         .operation(Synced, wakes::pause)

@@ -8,8 +8,8 @@ use anyhow::Result;
 use synapse_client::wire::{Done, Kind, Link, Unlink, What};
 
 pub use self::context::{Advance, advance, pull};
-pub use self::read::read;
-pub use self::subscriptions::{matching, subscribe, unsubscribe};
+pub use self::read::{read, readable, source};
+pub use self::subscriptions::{matching, subscribe, subscribers, unsubscribe};
 use crate::agents::{Agent, AgentId, Asker, OPERATOR};
 use crate::mail;
 use crate::refusal::refuse;
@@ -41,7 +41,7 @@ pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
             )?;
         }
         if call.wake {
-            subscriptions::set(s, source, reader, Kind::ALL, &[])?;
+            subscriptions::set(s, source, reader, &[Kind::Ask, Kind::Request, Kind::Warn, Kind::Reply], &[])?;
         }
     }
     let waking = if call.wake { " Asks, requests, warnings and answers over it wake their recipient." } else { "" };

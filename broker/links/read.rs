@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use synapse_client::wire::{Conversation, Read};
 
-use crate::agents::{Asker, sessions};
+use crate::agents::{Agent, AgentId, Asker, Session, sessions};
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
 use crate::transcripts;
@@ -15,13 +15,35 @@ const PAGE_CHARS: usize = 8_000;
 /// How far back through clears and restarts the pages go.
 const CONVERSATIONS: u32 = 20;
 
-/// A place is `SESSION.OFFSET`, or `SESSION` for the end of that session's transcript.
-pub fn read(s: &mut State, asker: &Asker, call: Read) -> Result<Conversation> {
-    let (reader, source) = (asker.id()?, s.named(&call.agent)?);
-    let name = source.name;
+/// The agent called `name`, if the asker may read it.
+pub fn source(s: &State, asker: &Asker, name: &str) -> Result<Agent> {
+    let (reader, source) = (asker.id()?, s.named(name)?);
+    let name = &source.name;
     if !asker.is_operator() && reader != source.id && !super::is_open(s, source.id, reader)? {
         disallow!("{name} is not linked into you, so you can't read it. `synapse link {name} --in` makes that link");
     }
+    Ok(source)
+}
+
+/// One session for each of the agent's latest conversations, newest first.
+pub fn readable(s: &State, agent: AgentId, by_operator: bool) -> Result<Vec<Session>> {
+    let mut readable: Vec<Session> = Vec::new();
+    for session in sessions::recent(s, agent, CONVERSATIONS)? {
+        // A session that only inherited the name shares nothing of the one that had it before.
+        if !by_operator && readable.last().is_some_and(|later| later.inherited() && later.process != session.process) {
+            break;
+        }
+        if readable.iter().all(|later| later.key != session.key) {
+            readable.push(session);
+        }
+    }
+    Ok(readable)
+}
+
+/// A place is `SESSION.OFFSET`, or `SESSION` for the end of that session's transcript.
+pub fn read(s: &mut State, asker: &Asker, call: Read) -> Result<Conversation> {
+    let source = source(s, asker, &call.agent)?;
+    let name = source.name;
     let place = call.before.as_deref().map(|place| {
         let (session, offset) =
             place.split_once('.').map_or((place, None), |(session, offset)| (session, Some(offset)));
@@ -29,23 +51,10 @@ pub fn read(s: &mut State, asker: &Asker, call: Read) -> Result<Conversation> {
     });
     let Ok(place) = place.transpose() else { refuse!("--before takes the value that the last page gave") };
 
-    let mut readable = Vec::new();
-    for session in sessions::recent(s, source.id, CONVERSATIONS)? {
-        // A session that only inherited the name shares nothing of the one that had it before.
-        if !asker.is_operator()
-            && readable
-                .last()
-                .is_some_and(|later: &sessions::Session| later.inherited() && later.process != session.process)
-        {
-            break;
-        }
-        if readable.iter().all(|later: &sessions::Session| later.key != session.key) {
-            readable.push(session);
-        }
-    }
+    let mut readable = readable(s, source.id, asker.is_operator())?;
     readable.retain(|session| session.transcript.is_some() && place.is_none_or(|(from, _)| session.id <= from));
 
-    let mut conversation = Conversation { agent: name.clone(), entries: Vec::new(), earlier: None, note: None };
+    let mut conversation = Conversation { agent: name.clone(), ..Conversation::default() };
     for (index, session) in readable.iter().enumerate() {
         let before = place.filter(|(from, _)| *from == session.id).and_then(|(_, offset)| offset);
         let (format, path) =

@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 use synapse_client::wire::{Done, Kind, Ref, Subscribe, Unsubscribe, What};
 
 use crate::agents::{Agent, AgentId, Asker};
+use crate::projects;
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
 use crate::store::Json;
@@ -79,18 +80,61 @@ pub fn matching(s: &State, source: AgentId, reader: AgentId, kinds: &[Kind], ref
     if paths.is_empty() {
         return Ok(Some(kind));
     }
-    // A glob is absolute, or starts from the top of the ref's checkout or from either end's folder.
-    let (globs, folders) = (globs(&paths)?, [s.agent(reader)?.folder, s.agent(source)?.folder]);
-    let matches = |file: &Ref| {
-        let path = Path::new(&file.path);
-        globs.is_match(path)
-            || folders
-                .iter()
-                .chain([&file.worktree])
-                .flatten()
-                .any(|base| path.strip_prefix(base).is_ok_and(|rest| globs.is_match(rest)))
-    };
-    Ok(refs.iter().any(matches).then_some(kind))
+    let filter = Filter::new(s, source, reader, &paths)?;
+    Ok(refs.iter().any(|file| filter.passes(&file.path, file.worktree.as_deref())).then_some(kind))
+}
+
+/// The agents that are subscribed to `source`'s `kind` about any of `paths`, each with the paths that concern it.
+pub fn subscribers(s: &State, source: AgentId, kind: Kind, paths: &[String]) -> Result<Vec<(AgentId, Vec<String>)>> {
+    let links = s.all::<(AgentId, Json<Vec<Kind>>, Json<Vec<String>>)>(
+        "SELECT reader, kinds, paths FROM open_links WHERE source = ?",
+        [source],
+    )?;
+    let checkout = paths
+        .first()
+        .and_then(|path| projects::checkout(Path::new(path)))
+        .map(|checkout| checkout.top.to_string_lossy().into_owned());
+    let mut subscribers = Vec::new();
+    for (reader, _, Json(patterns)) in links.into_iter().filter(|(_, Json(kinds), _)| kinds.contains(&kind)) {
+        let filter = Filter::new(s, source, reader, &patterns)?;
+        let concerning: Vec<String> = paths
+            .iter()
+            .filter(|path| patterns.is_empty() || filter.passes(path, checkout.as_deref()))
+            .cloned()
+            .collect();
+        // A commit may change no file; a claim of nothing new is no news.
+        if !concerning.is_empty() || patterns.is_empty() && kind == Kind::Commit {
+            subscribers.push((reader, concerning));
+        }
+    }
+    Ok(subscribers)
+}
+
+/// A glob is absolute, or starts from the top of the path's checkout or from either end's folder.
+struct Filter<'a> {
+    patterns: &'a [String],
+    globs: GlobSet,
+    folders: [Option<String>; 2],
+}
+
+impl<'a> Filter<'a> {
+    fn new(s: &State, source: AgentId, reader: AgentId, patterns: &'a [String]) -> Result<Self> {
+        Ok(Self { patterns, globs: globs(patterns)?, folders: [s.agent(reader)?.folder, s.agent(source)?.folder] })
+    }
+
+    /// A path that is a folder, or reaches into one with `**`, is about all that a pattern names in it.
+    fn passes(&self, path: &str, checkout: Option<&str>) -> bool {
+        let tree =
+            path.split_once("/**").map(|(folder, _)| folder).or_else(|| Path::new(path).is_dir().then_some(path));
+        let from = |base: &str| {
+            let holds_a_pattern = |tree: &Path| {
+                self.patterns.iter().any(|pattern| Path::new(pattern.trim_start_matches("./")).starts_with(tree))
+            };
+            Path::new(path).strip_prefix(base).is_ok_and(|rest| self.globs.is_match(rest))
+                || tree.and_then(|tree| Path::new(tree).strip_prefix(base).ok()).is_some_and(holds_a_pattern)
+        };
+        self.folders.iter().flatten().map(String::as_str).chain(checkout).chain([""]).any(from)
+    }
 }
 
 /// A pattern that names a folder covers what is in it.

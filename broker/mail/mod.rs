@@ -15,12 +15,13 @@ use anyhow::Result;
 use synapse_client::wire::{Id, Message, MessageId, Recipient, What};
 
 pub use self::inbox::inbox;
+pub use self::recipients::check_receives;
 pub use self::search::{index, indexed_with, reindex, search};
-pub use self::send::{reply, send, send_as_operator};
+pub use self::send::{Occasion, reply, report, send, send_as_operator, sent_before};
 pub use self::threads::{open_threads, threads};
 use crate::agents::{AgentId, OPERATOR};
 use crate::refusal::refuse;
-use crate::state::{State, timestamp};
+use crate::state::{Ms, State, timestamp};
 use crate::store::{Json, Word};
 
 /// An agent that never reads its notices keeps only the latest.
@@ -55,6 +56,19 @@ pub fn unread_by_sender(s: &State, agent: AgentId) -> Result<BTreeMap<AgentId, V
         senders.entry(sender).or_default().push(Id(id));
     }
     Ok(senders)
+}
+
+/// The lowest id that a message sent at or after `at` can have. Ids rise with time, so it needs no index.
+pub fn first_since(s: &State, at: Ms) -> Result<i64> {
+    let (mut low, mut high) = (1, s.value::<i64>("SELECT coalesce(max(id), 0) + 1 FROM messages", ())?);
+    while low < high {
+        let middle = i64::midpoint(low, high);
+        match s.value::<Ms>("SELECT sent_at FROM messages WHERE id >= ? ORDER BY id LIMIT 1", [middle])? < at {
+            true => low = middle + 1,
+            false => high = middle,
+        }
+    }
+    Ok(low)
 }
 
 /// The message as `reader` sees it now.

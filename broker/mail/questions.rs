@@ -62,6 +62,39 @@ pub fn answer(
     Ok(Some(Answered { wakes }))
 }
 
+/// Lets `to` read and answer what `from` owes. Returns a line for each of those, and for each answer that `from` awaits.
+pub fn transfer(s: &mut State, from: &Agent, to: &Agent) -> Result<Vec<String>> {
+    let open = "SELECT questions.id, message, questions.thread, asker, askee, substr(text, 1, 400) FROM questions JOIN messages ON messages.id = message
+                WHERE ? IN (asker, askee) ORDER BY message DESC LIMIT 20";
+    let mut lines = Vec::new();
+    for (question, message, thread, asker, askee, text) in
+        s.all::<(i64, i64, i64, AgentId, AgentId, String)>(open, [from.id])?
+    {
+        let text = synapse_client::text::line(&text, 100);
+        if askee != from.id {
+            lines.push(format!("{} awaits {}'s answer to: {text}", from.name, s.name(askee)?));
+        } else if asker != to.id {
+            let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state) SELECT id, ?, priority, 'delivered' FROM messages WHERE id = ?";
+            s.execute(delivery, (to.id, message))?;
+            s.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?)", (thread, to.id, message))?;
+            s.execute("DELETE FROM notices WHERE question = ?", [question])?;
+            s.execute(
+                "UPDATE OR REPLACE questions SET askee = ?, seen = 1, askee_told = 0, asker_told = 1 WHERE id = ?",
+                (to.id, question),
+            )?;
+            super::reindex(s, &[message])?;
+            notify_about(
+                s,
+                asker,
+                &format!("{} handed its work to {}, which now owes you the answer to m{message}.", from.name, to.name),
+                Some(question),
+            )?;
+            lines.insert(0, format!("You now owe {} an answer to m{message}: {text}", s.name(asker)?));
+        }
+    }
+    Ok(lines)
+}
+
 /// With a prompt: what `agent` still owes, and what it is still owed.
 pub fn remind(s: &mut State, agent: AgentId) -> Result<()> {
     let owes = "UPDATE questions INDEXED BY questions_owed SET askee_told = 1 WHERE askee = ? AND askee_told = 0 AND seen = 1 RETURNING id, message, asker";

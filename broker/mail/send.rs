@@ -7,7 +7,7 @@ use synapse_client::wire::{
 
 use super::{questions, recipients, refs};
 use crate::agents::{self, Agent, AgentId, Asker, OPERATOR};
-use crate::refusal::refuse;
+use crate::refusal::{Refusal, refuse};
 use crate::state::State;
 use crate::store::Json;
 use crate::{gates, wakes};
@@ -17,6 +17,17 @@ use crate::{gates, wakes};
 struct Place {
     thread: Option<ThreadId>,
     reply_to: Option<MessageId>,
+    occasion: Option<Occasion>,
+}
+
+/// Why Synapse writes a message in an agent's name.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Claim,
+    Commit,
+    Handoff,
+    /// The person asked for it, so it wakes without a subscription.
+    OperatorsHandoff,
 }
 
 pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
@@ -26,7 +37,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
     }
     check_text(s, &call.letter.text)?;
     let (to, mut notes) = recipients::resolve(s, asker, &call.to)?;
-    let mut place = Place { thread: call.thread, reply_to: None };
+    let mut place = Place { thread: call.thread, ..Place::default() };
     match (call.thread, to.as_slice()) {
         (Some(_), _) if call.new_thread => refuse!("give either a thread or new_thread, not both"),
         (Some(thread), _)
@@ -37,7 +48,9 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
         (None, [only]) if !call.new_thread && !call.to.contains('@') => {
             match questions::owed(s, sender, only.id, None)?.as_slice() {
                 [] => {}
-                [(question, thread)] => place = Place { thread: Some(*thread), reply_to: Some(*question) },
+                [(question, thread)] => {
+                    place = Place { thread: Some(*thread), reply_to: Some(*question), occasion: None }
+                }
                 several => {
                     let ids: Vec<String> = several.iter().map(|(question, _)| question.to_string()).collect();
                     notes.push(format!(
@@ -69,13 +82,36 @@ pub fn reply(s: &mut State, asker: &Asker, call: wire::Reply) -> Result<Sent> {
     };
     let to = to.into_iter().map(|id| s.agent(id)).collect::<Result<Vec<_>>>()?;
     to.iter().try_for_each(|agent| recipients::check_receives(s, agent))?;
-    post(s, asker, &to, Place { thread: Some(Id(thread)), reply_to: Some(call.message) }, call.letter, Vec::new())
+    post(
+        s,
+        asker,
+        &to,
+        Place { thread: Some(Id(thread)), reply_to: Some(call.message), occasion: None },
+        call.letter,
+        Vec::new(),
+    )
 }
 
 /// A message in the person's name that comes of something they did, past any limit on unread mail.
 pub fn send_as_operator(s: &mut State, to: AgentId, text: String) -> Result<MessageId> {
     let letter = Letter { text, ..Letter::default() };
     store(s, OPERATOR, &[s.agent(to)?], &Place::default(), &letter, &[]).map(|(message, _)| message)
+}
+
+/// The inner error is why the recipient can't take it.
+pub fn report(
+    s: &mut State,
+    sender: AgentId,
+    to: AgentId,
+    letter: Letter,
+    occasion: Occasion,
+) -> Result<Result<Sent, String>> {
+    let to = s.agent(to)?;
+    if let Err(error) = recipients::check_receives(s, &to) {
+        return Ok(Err(error.downcast::<Refusal>()?.to_string()));
+    }
+    let asker = Asker { who: Ok(sender), inside_host: false, subagent: false, pid: None, folder: None };
+    post(s, &asker, &[to], Place { occasion: Some(occasion), ..Place::default() }, letter, Vec::new()).map(Ok)
 }
 
 fn check_text(s: &State, text: &str) -> Result<()> {
@@ -100,13 +136,13 @@ fn post(
     mut notes: Vec<String>,
 ) -> Result<Sent> {
     let sender = asker.id()?;
-    let refs = refs::resolve(&letter.refs, asker.folder.as_deref(), &s.site.env.user_home)?;
+    let refs = refs::resolve(s, asker, &letter.refs)?;
     notes.extend(
         refs.iter()
             .filter(|file| file.missing)
             .map(|file| format!("{} does not exist; the recipient is told so.", file.path)),
     );
-    let parent = gates::guard(s, sender)?.wake;
+    let parent = gates::guard(s, sender)?.wake.filter(|_| place.occasion != Some(Occasion::OperatorsHandoff));
     if letter.wake_on_reply && parent.is_some() {
         letter.wake_on_reply = false;
         notes.push("The answer won't wake you, since this turn was itself woken; only a subscription can.".into());
@@ -132,8 +168,13 @@ fn post(
         if letter.intent.wants_answer() || letter.wake_on_reply {
             questions::open(s, message, thread, sender, recipient.id, letter.wake_on_reply)?;
         }
-        let news =
-            wakes::News { message, sender, parent, wake_on_reply: answered.is_some_and(|answered| answered.wakes) };
+        let news = wakes::News {
+            message,
+            sender,
+            parent,
+            occasion: place.occasion,
+            wake_on_reply: answered.is_some_and(|answered| answered.wakes),
+        };
         let prospect = wakes::on_mail(s, recipient.id, &news)?;
         receipts.push(receipt(s, recipient, Delivery::Queued, &prospect)?);
     }
@@ -149,10 +190,10 @@ fn store(
     refs: &[wire::Ref],
 ) -> Result<(MessageId, ThreadId)> {
     let id = s.insert(
-        "INSERT INTO messages (thread, sender, intent, priority, reply_to, sent_at, request_id, refs, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO messages (thread, sender, intent, priority, reply_to, sent_at, request_id, refs, text, of_commit) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             place.thread.map(|thread| thread.0), sender, letter.intent.word(), letter.priority.word(), place.reply_to.map(|message| message.0),
-            s.now, request_key(sender, letter), Json(refs), &letter.text,
+            s.now, request_key(sender, letter), Json(refs), &letter.text, place.occasion == Some(Occasion::Commit),
         ),
     )?;
     let thread = place.thread.unwrap_or(Id(id));
@@ -180,7 +221,7 @@ fn request_key(sender: AgentId, letter: &Letter) -> Option<String> {
 }
 
 /// The answer to a retry.
-fn sent_before(s: &mut State, sender: AgentId, letter: &Letter) -> Result<Option<Sent>> {
+pub fn sent_before(s: &mut State, sender: AgentId, letter: &Letter) -> Result<Option<Sent>> {
     let Some(id) = s.find("SELECT id FROM messages WHERE request_id = ?", [request_key(sender, letter)])? else {
         return Ok(None);
     };

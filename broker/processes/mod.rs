@@ -96,9 +96,11 @@ pub fn is_locked(path: impl AsRef<Path>) -> bool {
     File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-/// `path` with symlinks resolved, or as it is if it doesn't exist.
+/// `path` with symlinks resolved in the part that exists, and `..` in the rest.
 pub fn real(path: impl AsRef<Path>) -> PathBuf {
-    path.as_ref().canonicalize().unwrap_or_else(|_| path.as_ref().to_owned())
+    let path = path.as_ref();
+    let existing = path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, path.strip_prefix(part).ok()?)));
+    existing.map_or_else(|| path.to_owned(), |(real, rest)| synapse_client::shell::resolve(&real, rest))
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub use self::schema::open;
 pub use self::schema::open_in_memory;
 pub use self::sql::{Json, Word};
 use crate::events::Posted;
-use crate::state::{Effect, State, clock};
+use crate::state::{Background, Effect, State, clock};
 use crate::{upkeep, wakes};
 
 const LARGEST_BATCH: usize = 128;
@@ -41,14 +41,20 @@ type Work = Box<dyn FnOnce(&mut State) -> Answer + Send>;
 pub struct Store {
     jobs: mpsc::Sender<(Durability, Work)>,
     events: broadcast::Sender<Posted>,
+    background: mpsc::Sender<Background>,
 }
 
 impl Store {
     pub fn start(state: State) -> Result<Self> {
         let (jobs, queue) = mpsc::channel();
-        let store = Self { jobs, events: broadcast::Sender::new(EVENT_BACKLOG) };
+        let (background, slow) = mpsc::channel::<Background>();
+        let store = Self { jobs, background, events: broadcast::Sender::new(EVENT_BACKLOG) };
         let handle = store.clone();
         thread::Builder::new().name("store".into()).spawn(move || handle.serve(state, &queue))?;
+        let handle = store.clone();
+        let failures =
+            move || slow.iter().filter_map(|work| work(&handle).err()).for_each(|error| tracing::warn!("{error:#}"));
+        thread::Builder::new().name("background".into()).spawn(failures)?;
         Ok(store)
     }
 
@@ -123,6 +129,7 @@ impl Store {
         match effect {
             Effect::Publish(posted) => drop(self.events.send(posted)),
             Effect::Ring(bell, ring) => drop(bell.send(ring)),
+            Effect::Background(work) => drop(self.background.send(work)),
             Effect::Run { commands, ticket } => wakes::ring_by_command(self.clone(), commands, ticket),
         }
     }

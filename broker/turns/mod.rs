@@ -12,7 +12,7 @@ pub use self::briefing::{Briefing, Wanted};
 use crate::agents::{self, AgentId, Session, sessions};
 use crate::refusal::refuse;
 use crate::state::State;
-use crate::{gates, hosts, links, mail, wakes};
+use crate::{claims, gates, hosts, links, mail, wakes};
 
 /// One hook event, with the session that it is about.
 pub struct Turn<'a> {
@@ -79,6 +79,7 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
     let mut facts = vec![format!("Other agents know you as {}.", agent.name)];
     facts.extend((!reads.is_empty()).then(|| format!("You get the conversation of {}.", briefing::names(&reads))));
     facts.extend((!shares.is_empty()).then(|| format!("Yours is shared with {}.", briefing::names(&shares))));
+    facts.extend(claims::held_by(s, agent.id)?.map(|paths| format!("You have claimed {paths}.")));
     let open = mail::open_threads(s, agent.id)?;
     if !open.is_empty() {
         facts.push(format!("Open threads (`synapse threads ID` shows one): {}", open.join(" ")));
@@ -141,6 +142,8 @@ pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
 }
 
 fn rest(s: &mut State, agent: AgentId) -> Result<()> {
+    claims::edits::close(s, agent)?;
+    s.activity_of(agent).watches.clear();
     gates::close_dialogs(s, agent)?;
     s.set_doing(agent, Doing::Idle, None)?;
     s.activity_of(agent).rested_at = Some(s.now);

@@ -5,7 +5,9 @@ use synapse_client::wire::{Action, Answer, State as Doing, Tool, Verdict};
 use synapse_client::{frame, gates::synapse_verbs, text};
 
 use super::{Turn, briefing};
+use crate::claims::{collisions, edits};
 use crate::state::State;
+use crate::work::commits;
 use crate::{gates, secrets, wakes};
 
 const SUMMARY_CHARS: usize = 160;
@@ -34,16 +36,32 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
         s.set_doing(turn.agent, Doing::Working, Some(summary(tool)))?;
     }
     let wake = wakes::meter(s, turn)?;
-    let context = match wake.map(|wake| wakes::spend_call(s, wake)).transpose()?.flatten() {
+    let mut context = match wake.map(|wake| wakes::spend_call(s, wake)).transpose()?.flatten() {
         Some(wakes::Overdraft::Refused(reason)) => return block(reason),
         Some(wakes::Overdraft::WrapUp(warning)) => Some(frame::notice(&warning)),
         None => None,
     };
-    Ok(Answer { verdict: gates::check(s, turn, &tool.action)?, context, ..Answer::default() })
+    // Before the gate, so that being stopped doesn't use up an approval.
+    let places = edits::places(s, turn, &tool.action);
+    let clashes = collisions::find(s, turn.agent, &places)?;
+    if let Some(reason) = collisions::stop(s, turn.agent, &clashes)? {
+        return block(reason);
+    }
+    let verdict = gates::check(s, turn, &tool.action)?;
+    if !matches!(verdict, Some(Verdict::Block(_))) {
+        if let Some(note) = collisions::proceed(s, turn.agent, &clashes)? {
+            context.get_or_insert_default().push_str(&note);
+        }
+        edits::record(s, turn.agent, &places, false)?;
+        commits::watch(s, turn, tool);
+    }
+    Ok(Answer { verdict, context, ..Answer::default() })
 }
 
 pub fn after(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     gates::tool_ran(s, turn.agent, &tool.action)?;
+    edits::record(s, turn.agent, &edits::places(s, turn, &tool.action), true)?;
+    commits::look(s, turn);
     if let Some(wake) = gates::guard(s, turn.agent)?.wake {
         wakes::record_deed(s, wake, &summary(tool), &tool.action, turn.hook.cwd.as_deref())?;
     }

@@ -8,13 +8,14 @@ use super::policy::{self, Decision, Limit};
 use super::{Wake, doorbell, receipt};
 use crate::agents::{AgentId, OPERATOR, Session};
 use crate::links;
-use crate::mail::{self, lease};
-use crate::state::State;
+use crate::mail::{self, Occasion, lease};
+use crate::state::{Ms, State};
 use crate::store::{Json, Word};
 use crate::turns::Turn;
 
 const WAKE_ON_REPLY: &str = "wake-on-reply";
 const APPROVAL: &str = "approval";
+const HANDOFF: &str = "handoff by the operator";
 const CHANNEL: &str = "channel";
 
 /// A host overrules a hook that prolongs one turn too often, and the mail would be lost with it.
@@ -29,6 +30,7 @@ pub struct News {
     pub parent: Option<WakeId>,
     /// It answers a question whose asker wanted to be woken.
     pub wake_on_reply: bool,
+    pub occasion: Option<Occasion>,
 }
 
 /// What the sender is told.
@@ -51,12 +53,22 @@ struct Due {
 pub fn on_mail(s: &mut State, recipient: AgentId, news: &News) -> Result<Prospect> {
     let rule = match news.wake_on_reply {
         true => Some(WAKE_ON_REPLY.to_owned()),
+        false if news.occasion == Some(Occasion::OperatorsHandoff) => Some(HANDOFF.to_owned()),
         false => rule(s, news.sender, recipient, news.message)?,
     };
     let Some(rule) = rule else { return Ok(Prospect::NotDue) };
     let insert = "INSERT INTO due (recipient, message, rule, parent) VALUES (?, ?, ?, ?)";
     s.execute(insert, (recipient, news.message.0, rule, news.parent.map(|wake| wake.0)))?;
+    if news.occasion == Some(Occasion::Commit) && s.doing(news.sender) != Doing::Idle {
+        hold_commits(s, news.sender, s.now + s.config.wakes.commit_seconds.ms())?;
+    }
     consider(s, recipient, Some(news.message))
+}
+
+/// Commits in a row make one wake: when their author's turn ends, or it has made none for a while.
+pub(super) fn hold_commits(s: &State, author: AgentId, until: Ms) -> Result<()> {
+    let update = "UPDATE due SET not_before = ?2 WHERE not_before <> ?2 AND (SELECT of_commit AND sender = ?1 FROM messages WHERE id = message)";
+    s.execute(update, (author, until)).map(drop)
 }
 
 /// The person's approval wakes the agent that waited for it, as the start of a new chain.
@@ -71,13 +83,13 @@ pub fn no_longer_due(s: &State, agent: AgentId, message: MessageId) -> Result<()
 
 /// The subscription under which a message may wake `recipient` now.
 fn rule(s: &State, sender: AgentId, recipient: AgentId, message: MessageId) -> Result<Option<String>> {
-    let about = "SELECT intent, answers IS NOT NULL, refs FROM messages JOIN deliveries ON message = id WHERE id = ? AND recipient = ?";
-    let (Word(intent), answers, Json::<Vec<Ref>>(refs)) = s.one(about, (message.0, recipient))?;
+    let about = "SELECT intent, answers IS NOT NULL, of_commit, refs FROM messages JOIN deliveries ON message = id WHERE id = ? AND recipient = ?";
+    let (Word(intent), answers, of_commit, Json::<Vec<Ref>>(refs)) = s.one(about, (message.0, recipient))?;
     let by_intent = match intent {
         Intent::Ask => Some(Kind::Ask),
         Intent::Request => Some(Kind::Request),
         Intent::Warn => Some(Kind::Warn),
-        Intent::Inform => None,
+        Intent::Inform => bool::then_some(of_commit, Kind::Commit),
     };
     let kinds: Vec<Kind> = by_intent.into_iter().chain(bool::then_some(answers, Kind::Reply)).collect();
     if let Some(kind) = links::matching(s, sender, recipient, &kinds, &refs)? {
@@ -91,14 +103,17 @@ fn rule(s: &State, sender: AgentId, recipient: AgentId, message: MessageId) -> R
 fn still_due(s: &State, agent: AgentId) -> Result<Vec<Due>> {
     let due = "SELECT due.message, sender, due.rule, held, wakes.id, chain, coalesce(depth, 0) + 1
                FROM due JOIN messages ON messages.id = due.message LEFT JOIN wakes ON wakes.id = due.parent
-               WHERE recipient = ? ORDER BY 7 DESC, 1";
+               WHERE recipient = ? AND not_before <= ? ORDER BY 7 DESC, 1";
     let mut still = Vec::new();
     for (message, source, rule, held, parent, chain, depth) in
-        s.all::<(_, _, String, _, Option<i64>, Option<i64>, _)>(due, [agent])?
+        s.all::<(_, _, String, _, Option<i64>, Option<i64>, _)>(due, (agent, s.now))?
     {
         let message = Id(message);
-        let rule =
-            if rule == WAKE_ON_REPLY || rule == APPROVAL { Some(rule) } else { self::rule(s, source, agent, message)? };
+        let rule = if [WAKE_ON_REPLY, APPROVAL, HANDOFF].contains(&rule.as_str()) {
+            Some(rule)
+        } else {
+            self::rule(s, source, agent, message)?
+        };
         let subject = Subject { agent, source, chain: chain.map(Id), depth, charged_as: None };
         match rule {
             Some(rule) => still.push(Due { message, rule, parent: parent.map(Id), held, subject }),
@@ -109,7 +124,8 @@ fn still_due(s: &State, agent: AgentId) -> Result<Vec<Due>> {
 }
 
 pub(super) fn any_due(s: &State, agent: AgentId) -> Result<bool> {
-    Ok(!still_due(s, agent)?.is_empty())
+    still_due(s, agent)?;
+    s.exists("SELECT 1 FROM due WHERE recipient = ?", [agent])
 }
 
 pub(super) fn consider_all(s: &mut State) -> Result<()> {

@@ -148,6 +148,7 @@ pub(super) fn time_out(s: &mut State) -> Result<()> {
 }
 
 pub fn turn_over(s: &mut State, agent: AgentId, ending: Ending) -> Result<()> {
+    due::hold_commits(s, agent, 0)?;
     let running = select!("WHERE id = (SELECT wake FROM agents WHERE id = ?) AND outcome = 'running'");
     if let Some(mut wake) = s.first::<Wake>(running, [agent])? {
         let overdrawn = s.exists("SELECT 1 FROM wakes WHERE id = ? AND overdrawn IS NOT NULL", [wake.id.0])?;

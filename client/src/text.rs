@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, civil};
 
 /// `text` with every kind of line break as `\n`, colour codes dropped, and all other controls visible.
 pub fn harmless(text: &str) -> Cow<'_, str> {
@@ -81,6 +82,18 @@ pub fn seconds_since(then: Timestamp, now: Timestamp) -> u64 {
 
 pub fn ago(then: Timestamp, now: Timestamp) -> String {
     format!("{} ago", span(seconds_since(then, now)))
+}
+
+/// `2h` before now, a timestamp with an offset, or a local date with or without a time.
+pub fn moment(text: &str, now: Timestamp) -> Result<Timestamp, String> {
+    let now = now.to_zoned_datetime(TimeZone::system());
+    let zoned = text
+        .parse::<Span>()
+        .and_then(|span| now.checked_sub(span.abs()))
+        .or_else(|_| text.parse::<civil::DateTime>()?.to_zoned_datetime(now.time_zone().clone()));
+    text.parse()
+        .or_else(|_| zoned.map(|zoned| zoned.timestamp()))
+        .map_err(|_: jiff::Error| "expected a span such as 2h or 3d, or a time such as 2027-01-31T09:00".into())
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 //! sees only the processes that the tests started. Hosts are played by shells under the hosts' names.
 
 mod broker;
+mod claims;
 mod delivery;
 mod discovery;
 mod gates;
@@ -11,4 +12,5 @@ mod links;
 mod mail;
 mod mcp;
 mod wakes;
+mod work;
 mod world;

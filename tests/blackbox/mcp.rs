@@ -22,7 +22,14 @@ fn it_greets_without_a_broker_or_a_session_and_exits_with_its_input() {
     assert!(hello["instructions"].as_str().unwrap().len() < 700);
     let tools = mcp.request("tools/list", json!({}))["tools"].take();
     assert!(tools.to_string().len() < 8_000, "{}", tools.to_string().len());
-    assert!(tools.as_array().unwrap().iter().all(|tool| tool["annotations"]["readOnlyHint"].is_boolean()));
+    assert!(
+        tools
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|tool| tool["annotations"]["readOnlyHint"] == true
+                || tool["annotations"]["destructiveHint"].is_boolean())
+    );
     has(&mcp.call("inbox", json!({})), "error: the Synapse broker is unavailable");
 
     world.configure("");

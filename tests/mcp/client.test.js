@@ -99,6 +99,18 @@ test("every tool can be listed and called", { timeout: 120_000 }, async (t) => {
     assert.ok((await attempt("read", { agent: "web" })).failed, "the link is gone");
   });
 
+  await t.test("claim, release, handoff and digest", async () => {
+    await call("claim", { paths: ["src/**"], reason: "Splitting the router." });
+    assert.match(operator("claim"), /Splitting the router\./);
+    await call("release");
+    assert.match(operator("claim"), /Nothing is claimed/);
+
+    await call("link", { agent: "web", out: true });
+    await call("handoff", { to: "web", note: "Only the tests are left." });
+    assert.match(web("inbox"), /Only the tests are left\./);
+    assert.match(await call("digest"), /api: sent 3 messages/);
+  });
+
   await t.test("create_agent", async () => {
     await call("create_agent", { name: "reviewer", description: "Reviews each change." });
     assert.ok(existsSync(join(cwd, "agents/reviewer/AGENTS.md")));

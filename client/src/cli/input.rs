@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use anyhow::{Context, Result, ensure};
-use jiff::{Span, Timestamp, ZonedDateTime, civil};
+use jiff::Timestamp;
 
 use crate::wire::{Letter, MAX_MESSAGE_BYTES, request_id};
 
@@ -25,14 +25,6 @@ pub fn letter(mut letter: Letter) -> Result<Letter> {
     Ok(letter)
 }
 
-/// `2h` before now, a timestamp with an offset, or a local date with or without a time.
 pub fn moment(text: &str) -> Result<Timestamp, String> {
-    let now = ZonedDateTime::now();
-    let zoned = text
-        .parse::<Span>()
-        .and_then(|span| now.checked_sub(span.abs()))
-        .or_else(|_| text.parse::<civil::DateTime>()?.to_zoned_datetime(now.time_zone().clone()));
-    text.parse()
-        .or_else(|_| zoned.map(|zoned| zoned.timestamp()))
-        .map_err(|_: jiff::Error| "expected a span such as 2h or 3d, or a time such as 2027-01-31T09:00".into())
+    crate::text::moment(text, Timestamp::now())
 }

@@ -68,6 +68,14 @@ pub enum Command {
     Subscribe(wire::Subscribe),
     /// Stop messages over a link waking their recipient
     Unsubscribe(wire::Unsubscribe),
+    /// Say that you are working on some paths, so that others' edits there are stopped once
+    Claim(wire::Claim),
+    /// End claims
+    Release(wire::Release),
+    /// Send another agent all that it needs to carry on: task, conversation, diff, questions and claims
+    Handoff(wire::Handoff),
+    /// Show what needs you, and what happened while you were away
+    Digest(wire::Digest),
     /// Stop all wakes; mail still arrives with prompts
     Pause,
     /// Allow wakes again
@@ -187,6 +195,10 @@ impl Terminal {
             Command::Read(call) => self.report(call).await,
             Command::Subscribe(call) => self.report(call).await,
             Command::Unsubscribe(call) => self.report(call).await,
+            Command::Claim(call) => self.report(call).await,
+            Command::Release(call) => self.report(call).await,
+            Command::Handoff(call) => self.report(wire::Handoff { request_id: Some(wire::request_id()), ..call }).await,
+            Command::Digest(call) => self.report(call).await,
             Command::Pause => self.report(wire::Pause {}).await,
             Command::Resume => self.report(wire::Resume {}).await,
             Command::Approvals => self.report(wire::Approvals {}).await,

@@ -52,16 +52,20 @@ tools! {
     "synapse_create_agent": wire::CreateAgent, Widens, "Write agents/NAME/ with instructions for a new agent, and let mail wait for it.";
     "synapse_link": wire::Link, Widens, "Get an agent's conversation with each prompt and share yours with it.";
     "synapse_unlink": wire::Unlink, Removes, "Remove your link with an agent.";
-    "synapse_read": wire::Read, Reads, "Read the latest conversation of an agent that is linked into you.";
+    "synapse_read": wire::Read, Reads, "Read the latest conversation, or the diff, of an agent that is linked into you.";
     "synapse_subscribe": wire::Subscribe, Widens, "Let messages from an agent that is linked into you start a turn of yours.";
     "synapse_unsubscribe": wire::Unsubscribe, Removes, "Stop an agent's messages starting turns of yours.";
+    "synapse_claim": wire::Claim, Adds, "Say that you are working on some paths. Another agent's edit there is stopped once.";
+    "synapse_release": wire::Release, Adds, "End your claims.";
+    "synapse_handoff": wire::Handoff, Adds, "Send an agent that reads you your task, conversation, diff, open questions and claims, to carry on.";
+    "synapse_digest": wire::Digest, Reads, "Who did what in your project lately: edits, commits, wakes and collisions.";
 }
 
 fn describe<C: JsonSchema>(name: &'static str, effect: Effect, description: &'static str) -> Tool {
-    let annotations = ToolAnnotations::new()
-        .read_only(effect == Effect::Reads)
-        .destructive(effect == Effect::Removes)
-        .open_world(effect == Effect::Widens);
+    let annotations = match effect {
+        Effect::Reads => ToolAnnotations::new().read_only(true),
+        _ => ToolAnnotations::new().destructive(effect == Effect::Removes).open_world(effect == Effect::Widens),
+    };
     Tool::new(name, description, schema::<C>()).with_annotations(annotations)
 }
 
@@ -94,7 +98,7 @@ async fn run<C: Call<Reply: Show> + JsonSchema>(client: &mut Client, mut argumen
             known.join(", ")
         )));
     }
-    if known.contains_key("text") {
+    if known.contains_key("text") || known.contains_key("to") {
         arguments.insert("request_id".into(), wire::request_id().into());
     }
     let call: C =

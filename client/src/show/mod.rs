@@ -3,6 +3,7 @@
 mod agents;
 mod mail;
 mod wakes;
+mod work;
 
 use jiff::Timestamp;
 use unicode_width::UnicodeWidthStr;
@@ -37,6 +38,11 @@ impl Show for Conversation {
             text = format!("{}[conversation of {}]\n", frame::PREAMBLE, self.agent);
             text.extend(self.entries.iter().map(frame::entry));
         }
+        text.extend(
+            self.changes
+                .iter()
+                .map(|changes| format!("{}[changes of {}]\n{}", frame::PREAMBLE, self.agent, frame::quote(changes))),
+        );
         text.extend(self.note.as_deref().map(frame::notice));
         text.extend(
             self.earlier.iter().map(|place| format!("Earlier: synapse read {} --before {place}\n", self.agent)),

@@ -89,6 +89,22 @@ pub enum What {
         gate: String,
         state: String,
     },
+    /// The agent's claims have changed.
+    Claims {
+        agent: String,
+    },
+    Collision {
+        agent: String,
+        other: String,
+        path: String,
+        outcome: super::CollisionOutcome,
+    },
+    Commit {
+        agent: String,
+        hash: String,
+        branch: Option<String>,
+        subject: String,
+    },
     Paused {
         paused: bool,
     },

@@ -52,11 +52,17 @@ pub struct Read {
     /// Page back: the value that the last page gave
     #[arg(long, value_name = "PLACE")]
     pub before: Option<String>,
+    /// Show its work in progress, as a diff from its working tree
+    #[arg(long, conflicts_with = "before")]
+    #[serde(default)]
+    pub changes: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
     pub agent: String,
+    /// With `changes`, in place of entries: a summary and then the diff.
+    pub changes: Option<String>,
     /// Oldest first.
     pub entries: Vec<Entry>,
     /// Pass as `before` for the page before this one.
@@ -89,6 +95,7 @@ words! {
         Request = "request",
         Warn = "warn",
         Reply = "reply",
+        Commit = "commit",
     }
 }
 

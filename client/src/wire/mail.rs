@@ -58,7 +58,6 @@ words! {
 /// What `send` and `reply` have in common.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
 pub struct Letter {
-    /// The message
     #[arg(allow_hyphen_values = true, help = "The message, or - to read it from standard input")]
     pub text: String,
     /// ask and request expect a reply

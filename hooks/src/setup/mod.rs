@@ -45,6 +45,7 @@ pub const APPROVED: &[&str] = &[
     "claim",
     "release",
     "handoff",
+    "digest",
 ];
 
 /// The verbs that widen what an agent sees or may be woken by, so the host asks the person first.

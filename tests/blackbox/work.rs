@@ -1,0 +1,237 @@
+//! Commits, changes, handoffs and the digest.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+use serde_json::json;
+
+use crate::claims::edit;
+use crate::host::Session;
+use crate::wakes::{AT_ONCE, answer};
+use crate::world::*;
+
+/// A tool call that says `shown` and really runs `line`.
+fn call(session: &Session, shown: &str, line: &str) {
+    session.before(shown).nothing();
+    assert_eq!(
+        session.shell.run(&format!("cd '{}' && ({line}) >/dev/null 2>&1", session.folder.display())),
+        0,
+        "{line}"
+    );
+    session.after(shown);
+}
+
+fn commits(world: &World) -> Vec<String> {
+    let projects = world.json("digest")["projects"].take();
+    projects.as_array().unwrap().iter().flat_map(|project| texts(&project["commits"], "subject")).collect()
+}
+
+#[test]
+fn commits_in_a_row_make_one_wake_of_those_subscribed_to_their_paths() {
+    let world = World::with(&format!("{AT_ONCE}commit_seconds = 3600"));
+    world.repository("shop");
+    let daemon = world.daemon(&[]);
+    let (author, reviewer, docs) = (world.claude("shop"), world.codex(&daemon, "shop"), world.codex(&daemon, "shop"));
+    for (session, paths) in [(&reviewer, "src/**"), (&docs, "*.md")] {
+        session.ok("link shop --in");
+        session.ok(&format!("subscribe --from shop --on commit --paths '{paths}'"));
+    }
+    author.prompt("go");
+    call(&author, "./save", "mkdir src; echo 1 >'src/日本 a.rs'; git add .; git commit -m 'Add a'");
+    call(
+        &author,
+        "./save",
+        "git checkout -b topic; echo 2 >src/b.rs; git add .; git commit -m 'Add b'; git checkout main",
+    );
+    until("both are known", || world.peer("shop-2")["unread"] == 2);
+    assert_eq!(world.json("log")["wakes"], json!([]));
+    author.stop();
+    until("the reviewer is rung", || world.json("log")["wakes"][0]["rule"] == "subscription to commit");
+    let said = answer(&reviewer);
+    has(said.context(), &format!("Committed {} on main in", world.git("shop", "rev-parse main").trim()));
+    has(said.context(), ": Add a\n> 1 file:\n>   src/日本 a.rs\n");
+    has(said.context(), "on topic in");
+    assert_eq!((world.json("log")["wakes"].as_array().unwrap().len(), &world.peer("shop-3")["unread"]), (1, &json!(0)));
+}
+
+#[test]
+fn only_a_commit_that_head_really_gained_in_the_call_counts() {
+    let world = World::new();
+    world.repository("origin");
+    world.git("", "clone -q origin shop");
+    let (author, bystander) = (world.claude("shop"), world.claude("shop"));
+    world.git("origin", "commit --allow-empty -m upstream");
+    world.git("shop", "commit --allow-empty -m 'by the person'");
+    call(&author, "git commit -m said", "true");
+    call(&author, "git pull", "git pull --rebase");
+    call(&author, "git checkout", "git checkout --detach HEAD~1");
+    call(&author, "git reset", "git reset --hard main");
+
+    bystander.before("sleep 60");
+    author.before("git commit");
+    world.git("shop", "commit --allow-empty -m detached");
+    bystander.after("sleep 60");
+    author.after("git commit");
+    let line = "mkdir ../new && cd ../new && git init && git commit --allow-empty -m initial";
+    call(&author, line, line);
+    until("they are known", || commits(&world).len() >= 2);
+    assert_eq!(commits(&world), ["detached", "initial"]);
+    has(&world.ok("digest"), "by shop on a detached HEAD, 0 files > detached");
+}
+
+#[test]
+fn no_git_runs_for_a_call_that_changed_nothing() {
+    let world = World::new();
+    world.repository("shop");
+    let git = world.write("bin/git", "#!/bin/sh\necho ran >>\"$HOME/git-ran\"\n");
+    fs::set_permissions(git, fs::Permissions::from_mode(0o755)).unwrap();
+    let api = world.claude("shop");
+    api.ok("claim src");
+    call(&api, "git status && git commit", "true");
+    edit(&api, "README");
+    world.ok("peers");
+    assert_eq!(world.read("git-ran"), "");
+    world.run("read shop --changes");
+    has(&world.read("git-ran"), "ran");
+}
+
+#[test]
+fn changes_come_from_the_working_tree_and_leave_it_alone() {
+    let world = World::new();
+    world.write("origin/same.txt", "same\n");
+    world.write("origin/.gitignore", ".env\n");
+    world.repository("origin");
+    world.git("", "clone -q origin shop");
+    world.git("origin", "commit --allow-empty -m later");
+    world.git("shop", "fetch -q");
+    world.write("shop/committed.rs", "on the branch\n");
+    world.git("shop", "add .");
+    world.git("shop", "commit -m local");
+    let key = ["ghp", &"aB3d".repeat(9)].join("_");
+    world.write("shop/README", &format!("hello\ntoken {key}\n"));
+    world.write("shop/same.txt", "same\n");
+    world.write("shop/新 file.txt", "untracked text\n");
+    world.write("shop/huge.txt", &"a long line of text\n".repeat(100_000));
+    world.write("shop/.env", "ignored text");
+    std::os::unix::fs::symlink(".env", world.path("shop/link")).unwrap();
+
+    let (_shop, reader) = (world.claude("shop"), world.script("reader"));
+    reader.run("read shop --changes").fails("not linked into you");
+    reader.ok("link shop --in");
+    let index = || fs::metadata(world.path("shop/.git/index")).map(|file| (file.ino(), file.mtime_nsec())).unwrap();
+    let before = index();
+    let text = reader.ok("read shop --changes");
+    assert_eq!(index(), before);
+    for part in [
+        "From the working tree",
+        "left origin/main: 2 files changed, 3 untracked",
+        "README +1 -0",
+        "+on the branch",
+        "+token [masked]",
+        "+untracked text",
+        "more lines of this file",
+    ] {
+        has(&text, part);
+    }
+    assert!(
+        !text.contains("ignored text") && !text.contains("same.txt") && (10_000..14_500).contains(&text.len()),
+        "{text}"
+    );
+}
+
+#[test]
+fn changes_work_without_commits_an_upstream_a_branch_or_a_repository() {
+    let world = World::new();
+    let _sessions = [world.claude("plain"), world.claude("shop")];
+    has(&world.ok("read plain --changes"), "not in a git repository");
+    world.write("plain/a.txt", "staged\n");
+    world.git("plain", "init -q");
+    world.git("plain", "add .");
+    has(&world.ok("read plain --changes"), "no commit yet: 1 file changed");
+    world.repository("shop");
+    has(&world.ok("read shop --changes"), "no changes");
+    world.git("shop", "checkout -q --detach");
+    world.write("shop/README", "changed\n");
+    has(&world.ok("read shop --changes"), "> -hello\n> +changed\n");
+}
+
+#[test]
+fn a_handoff_from_a_killed_session_arrives_whole_with_its_claims_and_questions() {
+    let world = World::with(AT_ONCE);
+    world.repository("shop");
+    let (stuck, heir, ci) = (world.claude("shop"), world.codex(&world.daemon(&[]), "shop"), world.script("ci"));
+    stuck.typed("Add rate limiting to the login route");
+    (0..300).for_each(|step| stuck.replied(&format!("step {step} {}", "détail\n".repeat(60)), 0));
+    stuck.typed("use a token bucket");
+    stuck.replied("The bucket is half done.", 0);
+    world.write("shop/README", "hello\nlimits\n");
+    world.write("shop/big.rs", &"let x = 1;\n".repeat(5_000));
+    stuck.ok("claim README");
+    ci.ok("send shop 'which limit?' --intent ask");
+    stuck.run("handoff shop-2").fails("needs a link");
+    heir.run("handoff ci --from shop").fails("only the operator");
+    stuck.shell.kill();
+
+    has(&world.ok("handoff shop-2 'mind the tests' --from shop"), "shop-2 is being woken");
+    let said = answer(&heir);
+    for part in [
+        "from shop · request",
+        "mind the tests",
+        "Add rate limiting",
+        "use a token bucket",
+        "The bucket is half done.",
+        "+limits",
+        "You now owe ci an answer to m1: which limit?",
+        "README",
+    ] {
+        has(said.context(), part);
+    }
+    lacks(said.context(), "only the beginning");
+    assert_eq!(texts(&world.json("claim")["claims"], "agent"), ["shop-2"]);
+    assert_eq!(heir.json("reply m1 '10 a minute'")["answers"], "m1");
+
+    heir.ok("link ci --out");
+    has(&heir.mcp().call("handoff", json!({"to": "ci"})), "ci now has the claims");
+}
+
+#[test]
+fn the_digest_puts_what_needs_the_person_first() {
+    let world = World::with(&format!("{AT_ONCE}per_link = 1"));
+    world.repository("shop");
+    let (api, web, lone) = (world.claude("shop"), world.codex(&world.daemon(&[]), "shop"), world.claude("elsewhere"));
+    has(&world.ok("digest"), "Nothing needs you.\nNo agent");
+    world.ok("link shop shop-2 --wake");
+    api.prompt("go");
+    edit(&api, "README");
+    call(&api, "git commit", "git commit --allow-empty -m 'Add limits'");
+    api.ok("send shop-2 'please review' --intent request");
+    answer(&web);
+    edit(&web, "README");
+    web.before("git push");
+    web.replied("Found one bug.", 2_500);
+    web.stop();
+    api.ok("send shop-2 again --intent warn");
+    lone.hook("PermissionRequest", json!({}));
+
+    until("the commit is known", || commits(&world).len() == 1);
+    let digest = world.ok("digest --since 2h");
+    let mut rest = digest.as_str();
+    for part in [
+        "approval   shop-2 (synapse approve a1) > git push",
+        "waiting    elsewhere, in its terminal",
+        "limit      shop-2: the limit of 1 wakes a link",
+        "unanswered m1 shop → shop-2",
+        "shop · last 2h · 2.5k tokens",
+        "shop: edited 1 file (README) · 1 commit · sent 2 messages",
+        "shop-2: 2.5k tokens · last said > Found one bug.",
+        "shop woke shop-2 1 time (subscription to request)",
+        "by shop on main, 0 files > Add limits",
+        "shop-2 was stopped from editing README, which shop was editing",
+    ] {
+        has(rest, part);
+        rest = rest.split_once(part).unwrap().1;
+    }
+    assert!(digest.lines().count() <= 24);
+    assert_eq!(world.json("digest --since 2999-01-01")["projects"], json!([]));
+    lacks(&lone.ok("digest"), "shop");
+}
