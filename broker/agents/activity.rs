@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use synapse_client::wire::{State as Doing, What};
+use synapse_client::wire::{ApprovalId, State as Doing, What};
 
 use super::AgentId;
 use crate::gates::Doubt;
@@ -26,6 +26,8 @@ pub struct Activity {
     pub continued: u32,
     /// The ids of its subagents' latest calls to Synapse's tools.
     pub subagent_calls: VecDeque<String>,
+    /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
+    pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     pub doubt: Option<Doubt>,
     /// The problem with the configuration that its user has been shown.
     pub warned_of: Option<String>,

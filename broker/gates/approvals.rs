@@ -47,6 +47,9 @@ pub fn check(s: &mut State, turn: &Turn, action: &Action) -> Result<Option<Verdi
             id
         }
     };
+    if dialog && turn.hook.session.subagent {
+        s.activity_of(agent).subagent_dialogs.push((id, turn.hook.subagent_transcript.clone()));
+    }
     let cause = if s.config.gates.always {
         "It applies in every turn"
     } else {
@@ -68,10 +71,31 @@ pub fn tool_ran(s: &mut State, agent: AgentId, action: &Action) -> Result<()> {
     ran.map_or(Ok(()), |(id, _)| set_state(s, Id(id), "used"))
 }
 
-/// The turn has moved on, so any dialog that was open was answered with no.
+/// The session has moved on, so any dialog that was open was answered with no.
 pub fn close_dialogs(s: &mut State, agent: AgentId) -> Result<()> {
+    s.activity_of(agent).subagent_dialogs.clear();
+    close_own_dialogs(s, agent).map(drop)
+}
+
+/// The same for the end of a turn, after which subagents work on. Tells whether one of them has a dialog open.
+pub fn close_own_dialogs(s: &mut State, agent: AgentId) -> Result<bool> {
     let dialogs = s.column(concat!("SELECT id FROM ", open!(), " AND agent = ? AND state = 'dialog'"), [agent])?;
-    dialogs.into_iter().try_for_each(|id| set_state(s, Id(id), "denied"))
+    let of_subagents = &s.activity_of(agent).subagent_dialogs;
+    let (open, own): (Vec<_>, Vec<_>) =
+        dialogs.into_iter().map(Id).partition(|id| of_subagents.iter().any(|(theirs, _)| theirs == id));
+    own.into_iter().try_for_each(|id| set_state(s, id, "denied")).map(|()| !open.is_empty())
+}
+
+/// A subagent has ended, so a dialog of its that is still open was answered with no.
+pub fn close_subagent_dialogs(s: &mut State, turn: &Turn) -> Result<()> {
+    let dialogs = &mut s.activity_of(turn.agent).subagent_dialogs;
+    let its: Vec<_> = dialogs.extract_if(.., |(_, transcript)| *transcript == turn.hook.subagent_transcript).collect();
+    for (id, _) in its {
+        if s.exists("SELECT 1 FROM approvals WHERE id = ? AND state = 'dialog'", [id.0])? {
+            set_state(s, id, "denied")?;
+        }
+    }
+    Ok(())
 }
 
 pub fn expire(s: &mut State) -> Result<()> {

@@ -53,11 +53,15 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
             s.activity_of(turn.agent).barred.clone_from(barred);
             turn_end(s, &turn, *can_continue)
         }
-        Moment::TurnEnd { .. } | Moment::SubagentEnd => wakes::meter(s, &turn).map(|_| Answer::default()),
+        Moment::TurnEnd { .. } | Moment::SubagentEnd => {
+            gates::close_subagent_dialogs(s, &turn)?;
+            wakes::meter(s, &turn).map(|_| Answer::default())
+        }
         Moment::Interrupt if hook.session.subagent => Ok(Answer::default()),
         Moment::Interrupt => {
             gates::halt(s, turn.agent)?;
             wakes::turn_over(s, turn.agent, wakes::Ending::Interrupted)?;
+            gates::close_dialogs(s, turn.agent)?;
             rest(s, turn.agent).map(|()| Answer::default())
         }
         // A thread can report its end and go on under the same id, so where there is a lock, that decides.
@@ -137,12 +141,13 @@ fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
 /// For a turn whose end no hook reported.
 pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
     wakes::turn_over(s, agent, wakes::Ending::Finished)?;
+    gates::close_dialogs(s, agent)?;
     rest(s, agent)
 }
 
 fn rest(s: &mut State, agent: AgentId) -> Result<()> {
-    gates::close_dialogs(s, agent)?;
-    s.set_doing(agent, Doing::Idle, None)?;
+    let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
+    s.set_doing(agent, state, None)?;
     s.activity_of(agent).rested_at = Some(s.now);
     let agent = s.agent(agent)?;
     mail::questions::askee_went_idle(s, &agent)
