@@ -7,7 +7,7 @@ use synapse_client::wire::{
     Action, Approval, ApprovalId, ApprovalList, Approvals, Approve, Deny, Done, Id, Verdict, What,
 };
 
-use super::arming::{guard, rules};
+use super::arming::{await_transcript, guard, rules};
 use crate::agents::{AgentId, Asker};
 use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
@@ -27,8 +27,9 @@ macro_rules! open {
 
 /// Before a tool call: what stands in its way.
 pub fn check(s: &mut State, turn: &Turn, action: &Action) -> Result<Option<Verdict>> {
-    let guard = guard(s, turn.agent)?;
     let folder = turn.hook.cwd.as_deref().unwrap_or("/");
+    await_transcript(s, turn.session, |s| rules(s).holding(action, Path::new(folder)).is_some())?;
+    let guard = guard(s, turn.agent)?;
     let Some(gate) = guard.armed.then(|| rules(s).holding(action, Path::new(folder))).flatten() else {
         return Ok(None);
     };

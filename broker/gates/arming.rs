@@ -1,6 +1,7 @@
 //! Whether an agent is acting on its person's word or on a peer's.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use synapse_client::armed;
@@ -14,6 +15,8 @@ use crate::wakes;
 
 /// Sessions are never nested this deep, and a loop in the data must not hang the store.
 const MAX_NESTING: usize = 16;
+/// A host writes a prompt to its transcript about a tenth of a second after the hook.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(1);
 
 /// What binds an agent, from itself and from the agents inside which it was started.
 pub struct Guard {
@@ -28,6 +31,7 @@ pub struct Guard {
 /// A prompt was taken for the person's by its text. This is what to go back to if the transcript says otherwise.
 #[derive(Debug)]
 pub struct Doubt {
+    since: Instant,
     offset: u64,
     armed: bool,
     halted: bool,
@@ -80,8 +84,13 @@ pub fn person_typed(s: &mut State, session: &Session) -> Result<()> {
     s.execute("UPDATE agents SET armed = 0, halted = 0, wake = NULL WHERE id = ?", [agent])?;
     let offset =
         |path: &String| transcripts::start_of_prompt(session.host.facts().transcript, Path::new(path)).unwrap_or(0);
-    s.activity_of(agent).doubt =
-        session.transcript.as_ref().map(|path| Doubt { offset: offset(path), armed, halted, wake });
+    s.activity_of(agent).doubt = session.transcript.as_ref().map(|path| Doubt {
+        since: Instant::now(),
+        offset: offset(path),
+        armed,
+        halted,
+        wake,
+    });
     leave_markers(s, agent)
 }
 
@@ -102,6 +111,22 @@ pub fn settle_doubt(s: &mut State, session: &Session) -> Result<()> {
                 "UPDATE agents SET armed = armed OR ?, halted = halted OR ?, wake = coalesce(wake, ?) WHERE id = ?";
             s.execute(restore, (doubt.armed, doubt.halted, doubt.wake, session.agent))?;
             leave_markers(s, session.agent)?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives the transcript time to catch up if a prompt has only just disarmed the session and `gated` says that it
+/// matters. This holds up the store, but only a model that answers faster than its host writes gets here.
+pub(super) fn await_transcript(s: &mut State, session: &Session, gated: impl FnOnce(&State) -> bool) -> Result<()> {
+    let lagging = |s: &State| {
+        let doubt = s.activity.get(&session.agent).and_then(|activity| activity.doubt.as_ref());
+        doubt.is_some_and(|doubt| doubt.armed && doubt.since.elapsed() < TRANSCRIPT_LAG)
+    };
+    if lagging(s) && gated(s) {
+        while lagging(s) {
+            std::thread::sleep(TRANSCRIPT_LAG / 50);
+            settle_doubt(s, session)?;
         }
     }
     Ok(())
