@@ -62,6 +62,19 @@ def test_the_band_stays_right_after_clear_and_a_new_broker(world, synapse):
     until("the band's process to end", lambda: not processes.is_running(feed, "band"))
 
 
+def test_the_band_follows_a_session_that_resumes_another_agent(world, synapse):
+    synapse.script("web")
+    ended, session = world.open("claude", "api"), world.open("claude", "api")
+    synapse("link", "web", "api")
+    ended.quit()
+    synapse.await_state("api", "offline")
+
+    session.command(f"/resume {ended.id}")
+
+    await_band(session, BOTH_WAYS)
+    assert session.whoami() == "api"
+
+
 def test_the_mod_passes_claudes_checks_and_the_linters(bare_world):
     world = bare_world
     mod = shutil.copytree(CHECKOUT / "hooks/src/claude/band", world.home / "band")

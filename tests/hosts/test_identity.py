@@ -1,5 +1,7 @@
 """Hooks, the MCP server and shell commands must agree on which agent a session is."""
 
+import re
+
 import pytest
 
 from harness.hosts.codex import NEW_THREAD
@@ -135,14 +137,12 @@ def test_a_session_in_a_created_agents_folder_is_that_agent(world, synapse, host
 def test_codex_without_its_daemon_takes_its_launch_name_and_is_woken(world, synapse):
     world.configure("[wakes]\nsettle_seconds = 0\n")
     ci = synapse.script("ci")
-    world.env["SYNAPSE_AGENT_NAME"] = "backend"
-    session = world.launch("codex", "api", "--no-daemon")
+    session = world.launch("codex", "api", "--no-daemon", SYNAPSE_AGENT_NAME="backend")
 
     session.turn("Hello.")
     assert_is(session, "backend", ci)
     assert sorted(synapse.agents()) == ["backend", "ci"]
 
-    del world.env["SYNAPSE_AGENT_NAME"]
     synapse("link", "ci", "backend", "--wake")
     ci.send("backend", "Is the build green?", intent="ask")
     assert session.model.sent("Is the build green?").is_wake
@@ -171,3 +171,31 @@ def test_codex_hands_name_and_mail_on_when_the_old_thread_unloads(world, synapse
     assert [m.text for m in session.turn("Any news?")[0].messages] == ["Left unread."]
     assert session.whoami() == "backend"
     assert sorted(synapse.agents()) == ["backend", "ci"]
+
+
+def test_claude_takes_its_launch_name_and_adopts_that_agent(world, synapse):
+    ci = synapse.script("ci")
+    world.open("claude", "api").quit()
+    synapse("rename", "api", "backend")
+    synapse("link", "ci", "backend")
+
+    session = world.launch("claude", "web", SYNAPSE_AGENT_NAME="backend")
+
+    assert_is(session, "backend", ci)
+    assert sorted(synapse.agents()) == ["backend", "ci"]
+    assert synapse.agents()["backend"]["reads"] == ["ci"]
+
+
+def test_after_compacting_the_agent_is_reminded_of_its_name_and_threads(world, synapse, host):
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    sent = ci.send("api", "Which port?", intent="ask")
+    api.turn("Any news?")
+
+    api.command("/compact")
+    until("it to be compacted", lambda: "compacted" in api.terminal.screen().lower())
+
+    (request,) = api.turn("Carry on.")
+    assert "Other agents know you as api." in request.text
+    assert re.search(rf"Open threads.*\b{sent['thread']}\b", request.text)
+    assert sorted(synapse.agents()) == ["api", "ci"]

@@ -261,3 +261,21 @@ def test_a_killed_mcp_server_is_reported_to_sender_user_and_model(world, synapse
     assert "MCP server is not connected" in sent["receipts"][0]["outlook"]
     assert "MCP server has stopped" in api.turn("Any news?")[0].news
     api.terminal.shows("MCP server has stopped")
+
+
+def test_a_turn_over_its_budget_is_told_to_wrap_up_and_then_refused(world, synapse, host):
+    world.configure(f"{UNHURRIED}[tokens]\nper_chain = 10000\n")
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    synapse("link", "ci", "api", "--wake")
+    steps = [Costing(Usage(input=6_000), Shell(f"echo ran-$((0 + {n}))")) for n in range(12)]
+    api.model.reaction = lambda request: steps if request.is_wake else []
+
+    ci.send("api", "Work through the list.", intent="request")
+    api.model.sent("Work through the list.")
+    api.model.await_script()
+
+    assert api.model.times_sent("ran-0") == 1
+    assert "wrap up" in api.model.requests[-1].text.lower()
+    assert api.model.times_sent("ran-11") == 0
+    until("the outcome", lambda: [wake["outcome"] for wake in synapse.wakes()] == ["over_budget"])

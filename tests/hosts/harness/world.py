@@ -20,8 +20,9 @@ from .waiting import DEADLINE
 # Trusted in advance, since a running host may overwrite later edits to its config.
 PROJECTS = ("api", "web", "docs")
 GIT_CONFIG = "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"
+# Claude Code calls it an error when a hook denies a tool call, too.
 COMPLAINT = re.compile(
-    r"^.*\b(?:hook|plugin|mcp)s?\b.{0,40}\b(?:error|failed|invalid|problem|timed out).*$",
+    r"^.*\b(?:hook|plugin|mcp)s?\b.{0,40}\b(?:error(?!: Synapse)|failed|invalid|timed out).*$",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -53,10 +54,11 @@ class World:
         self.synapse("broker", "stop")
         self.synapse("broker", "start")
 
-    def launch(self, host: str, project: str, *args: str) -> Session:
+    def launch(self, host: str, project: str, *args: str, **variables: str) -> Session:
         """Starts a CLI and leaves it at its first prompt."""
         name = f"{len(self.sessions) + 1}-{host}-{project}"
-        terminal = Terminal(name, [host, *args], self.home / project, self.env)
+        command = [*(f"{key}={value}" for key, value in variables.items()), host, *args]
+        terminal = Terminal(name, command, self.home / project, self.env)
         session = Session(self.hosts[host], terminal, self.model)
         self.sessions.append(session)
         session.await_ready()

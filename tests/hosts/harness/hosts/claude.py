@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -47,6 +48,14 @@ class Claude(Host):
     def add_settings(self, **settings: object) -> None:
         path = self.home / ".claude/settings.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | settings, indent=2))
+
+    def post(self, pid: int, text: str) -> None:
+        """Starts a turn through the session's inbox socket, as another tool of its user's may."""
+        entry = json.loads((self.home / f".claude/sessions/{pid}.json").read_text())
+        message = {"type": "user", "message": {"role": "user", "content": text}}
+        with socket.socket(socket.AF_UNIX) as inbox:
+            inbox.connect(entry["messagingSocketPath"])
+            inbox.sendall(f"{json.dumps(message)}\n".encode())
 
     def fork(self, session: str) -> list[str]:
         return ["--resume", session, "--fork-session"]
