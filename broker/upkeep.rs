@@ -12,7 +12,7 @@ use crate::agents::{self, Asker, sessions};
 use crate::discovery::{self, Surveyor};
 use crate::state::{Site, State};
 use crate::store::Store;
-use crate::{events, gates, mail, processes, transcripts, wakes};
+use crate::{events, gates, mail, processes, wakes};
 
 const ROUND: Duration = Duration::from_millis(500);
 const ROUNDS_BETWEEN_SWEEPS: u32 = 120;
@@ -90,7 +90,7 @@ pub fn diagnose(s: &mut State, _: &Asker, _: Diagnose) -> Result<Diagnosis> {
     for session in sessions::live(s)?.into_iter().filter(|session| !session.headless) {
         let (name, facts) = (s.name(session.agent)?, session.host.facts());
         if let Some(path) = &session.transcript {
-            match transcripts::understood(facts.transcript, Path::new(path)) {
+            match facts.transcript.understood(Path::new(path)) {
                 Ok(true) => {}
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
                 Ok(false) => problems.push(format!(

@@ -26,6 +26,8 @@ pub struct Activity {
     pub continued: u32,
     /// The ids of its subagents' latest calls to Synapse's tools.
     pub subagent_calls: VecDeque<String>,
+    /// How many calls of the host's delegating tool are running.
+    pub delegations: u32,
     pub doubt: Option<Doubt>,
     /// The problem with the configuration that its user has been shown.
     pub warned_of: Option<String>,

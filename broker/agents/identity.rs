@@ -48,6 +48,7 @@ pub fn identify(s: &mut State, token: wire::Role, caller: &Caller) -> Result<Ask
                 ..asker
             });
         };
+        sessions::note_label(s, &session, caller)?;
         let by_subagent =
             |call| s.activity.get(&session.agent).is_some_and(|activity| activity.subagent_calls.contains(call));
         asker.subagent = mark.is_some_and(|mark| mark.subagent || mark.call.as_ref().is_some_and(by_subagent));
@@ -83,6 +84,9 @@ pub fn session_of_hook(s: &mut State, caller: &Caller, host: HostRef, hook: &Hoo
         return sessions::note_transcript(s, session.clone(), hook.transcript.as_deref()).map(Some);
     }
     let above = host_process_of(s, caller, host, Some(mark))?;
+    if inside_another(s, caller, host)? || above.is_none() && host.lends_hooks() {
+        return Ok(None);
+    }
     if matches!(hook.moment, Moment::End) {
         let process = above.map(|above| above.process.id);
         return Ok(known
@@ -98,12 +102,21 @@ pub fn session_of_hook(s: &mut State, caller: &Caller, host: HostRef, hook: &Hoo
 
 /// The process of `host` that the caller runs inside.
 pub fn host_process(s: &State, caller: &Caller, host: HostRef) -> Result<Option<Process>> {
+    if inside_another(s, caller, host)? {
+        return Ok(None);
+    }
     let mark = caller.marks.iter().find(|mark| mark.host == host.id());
     if let Some(above) = host_process_of(s, caller, host, mark)? {
         return Ok(Some(above.process));
     }
     let named = sessions::live_by_key(s, host, mark.and_then(|mark| mark.session.as_deref()))?;
     Ok(named.first().and_then(|session| s.site.processes.get(session.process?.pid)))
+}
+
+/// Some hosts run the hooks of others, and one that was started from inside `host` passes its variables on.
+fn inside_another(s: &State, caller: &Caller, host: HostRef) -> Result<bool> {
+    let nearest = caller.pid.map(|pid| nearest_host(s, pid, &caller.marks)).transpose()?.flatten();
+    Ok(nearest.is_some_and(|nearest| nearest.host.id() != host.id()))
 }
 
 fn host_process_of(s: &State, caller: &Caller, host: HostRef, mark: Option<&Mark>) -> Result<Option<Above>> {

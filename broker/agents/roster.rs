@@ -43,7 +43,8 @@ pub fn status(s: &mut State, asker: &Asker, _: Status) -> Result<Standing> {
     let Ok(id) = asker.who else { return Ok(standing) };
     let agent = s.agent(id)?;
     standing.name = Some(agent.name.clone());
-    standing.armed = !agent.script && gates::guard(s, id)?.armed;
+    let gated = s.session(id)?.is_none_or(|session| session.host.facts().delivers());
+    standing.armed = !agent.script && gated && gates::guard(s, id)?.armed;
     standing.approvals = gates::waiting(s, id)?.len().try_into()?;
     standing.budgets = wakes::budgets(s, id)?;
     if !agent.registered {
@@ -73,7 +74,9 @@ pub fn state_of(s: &State, agent: &Agent, session: Option<&Session>) -> (Doing, 
 }
 
 fn view(s: &State, agent: Agent) -> Result<wire::Agent> {
-    let (state, reach) = state_of(s, &agent, s.session(agent.id)?.as_ref());
+    let session = s.session(agent.id)?;
+    let (state, reach) = state_of(s, &agent, session.as_ref());
+    let label = session.map(|session| s.value("SELECT label FROM sessions WHERE id = ?", [session.id]));
     let (reads, shares) = links::neighbours(s, agent.id)?;
     Ok(wire::Agent {
         id: format!("{}.{}", s.value::<String>("SELECT value FROM meta WHERE key = 'machine'", ())?, agent.id.0),
@@ -82,6 +85,7 @@ fn view(s: &State, agent: Agent) -> Result<wire::Agent> {
         unread: mail::unread(s, agent.id)?,
         name: agent.name,
         host: agent.host,
+        label: label.transpose()?.flatten(),
         folder: agent.folder,
         project: agent.project,
         description: agent.description,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::Row;
-use synapse_client::wire::{State as Doing, What};
+use synapse_client::wire::{Caller, State as Doing, What};
 
 use super::adoption::{self, Origin};
 use super::{AgentId, merge};
@@ -301,6 +301,15 @@ pub fn note_transcript(s: &State, mut session: Session, path: Option<&str>) -> R
         session.transcript = path.map(str::to_owned);
     }
     Ok(session)
+}
+
+/// A shared daemon has the environment of whichever terminal started it, which says nothing of this session's.
+pub fn note_label(s: &State, session: &Session, caller: &Caller) -> Result<()> {
+    if let Some(label) = caller.label.as_ref().filter(|_| !session.shared) {
+        let label = synapse_client::text::line(label, 40);
+        s.execute("UPDATE sessions SET label = ?1 WHERE id = ?2 AND label IS NOT ?1", (label, session.id))?;
+    }
+    Ok(())
 }
 
 /// Closes the session without a word, for an agent that goes straight on in another.

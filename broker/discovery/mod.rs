@@ -18,7 +18,7 @@ use crate::agents::{AgentId, Session, Sighting, sessions};
 use crate::hosts::{self, Finder, Host, HostRef};
 use crate::processes::{self, Process};
 use crate::state::{Ms, SECOND, Site, State};
-use crate::{transcripts, turns};
+use crate::turns;
 
 /// A host's records lag behind its hooks, so they are believed only once the hooks have been silent this long.
 const HOOKS_SILENT: Ms = 2 * SECOND;
@@ -86,9 +86,7 @@ impl Surveyor {
             .iter()
             .filter(|session| brief.silent.contains(&session.agent) && !says_itself(session))
             .filter_map(|session| {
-                let at =
-                    transcripts::turn_ended(session.host.facts().transcript, Path::new(session.transcript.as_ref()?))
-                        .ok()??;
+                let at = session.host.facts().transcript.turn_ended(Path::new(session.transcript.as_ref()?)).ok()??;
                 Some((session.agent, at.as_millisecond()))
             });
         Survey { ended, rested: rested.collect(), sightings, terminals }

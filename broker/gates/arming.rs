@@ -9,7 +9,7 @@ use synapse_client::wire::{Id, WakeId};
 
 use crate::agents::{AgentId, Session};
 use crate::state::State;
-use crate::transcripts::{self, Origin};
+use crate::transcripts::Origin;
 use crate::wakes;
 
 /// Sessions are never nested this deep, and a loop in the data must not hang the store.
@@ -78,8 +78,7 @@ pub fn person_typed(s: &mut State, session: &Session) -> Result<()> {
     wakes::read_meters(s, agent)?;
     wakes::turn_over(s, agent, wakes::Ending::Finished)?;
     s.execute("UPDATE agents SET armed = 0, halted = 0, wake = NULL WHERE id = ?", [agent])?;
-    let offset =
-        |path: &String| transcripts::start_of_prompt(session.host.facts().transcript, Path::new(path)).unwrap_or(0);
+    let offset = |path: &String| session.host.facts().transcript.start_of_prompt(Path::new(path)).unwrap_or(0);
     s.activity_of(agent).doubt =
         session.transcript.as_ref().map(|path| Doubt { offset: offset(path), armed, halted, wake });
     leave_markers(s, agent)
@@ -91,10 +90,7 @@ pub fn settle_doubt(s: &mut State, session: &Session) -> Result<()> {
         return Ok(());
     };
     // While the transcript says nothing, the prompt stays the person's.
-    match transcripts::origins(session.host.facts().transcript, Path::new(path), doubt.offset)
-        .unwrap_or_default()
-        .as_slice()
-    {
+    match session.host.facts().transcript.origins(Path::new(path), doubt.offset).unwrap_or_default().as_slice() {
         [] => s.activity_of(session.agent).doubt = Some(doubt),
         origins if origins.contains(&Origin::Person) => {}
         _ => {

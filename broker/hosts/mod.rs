@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::agents::Sighting;
 use crate::processes::{Process, Processes};
-use crate::transcripts::Format;
+use crate::transcripts::Reader;
 
 pub type HostRef = &'static dyn Host;
 
@@ -30,7 +30,9 @@ pub trait Host: Sync {
     }
 
     /// Reads the host's own records of its sessions.
-    fn finder(&self) -> Box<dyn Finder>;
+    fn finder(&self) -> Box<dyn Finder> {
+        Box::new(NoRecords)
+    }
 
     /// The file that the host keeps locked while the session `key` lives.
     fn lock(&self, _root: &Path, _key: &str) -> Option<PathBuf> {
@@ -39,6 +41,21 @@ pub trait Host: Sync {
 
     /// Whether the session in `process` was launched with Synapse as a channel.
     fn has_channel(&self, _process: &Process) -> bool {
+        false
+    }
+
+    /// The tool that runs a subagent to its end, if hooks don't tell that subagent's calls from its parent's.
+    fn delegating_tool(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether an MCP request shows that a subagent made it, by itself or by its call's id.
+    fn mcp_tells_subagents(&self) -> bool {
+        true
+    }
+
+    /// Whether a program that is no session of this host, such as its editor, runs the same hooks.
+    fn lends_hooks(&self) -> bool {
         false
     }
 }
@@ -53,10 +70,17 @@ pub struct Facts {
     /// The variable that moves its configuration, and where that is under the user's home otherwise.
     pub root: (&'static str, &'static str),
     pub cap: Cap,
-    pub transcript: &'static dyn Format,
+    pub transcript: &'static dyn Reader,
     pub waking: Waking,
     /// A hook can have it ask the person about a tool call, whatever its permission mode.
     pub has_dialog: bool,
+}
+
+impl Facts {
+    /// Whether its hooks can put text before the model and hold a tool call.
+    pub fn delivers(&self) -> bool {
+        !matches!(self.waking, Waking::Never)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -97,11 +121,25 @@ pub enum Waking {
     Stream,
     /// The host's program, with the arguments for a session's key and a notice.
     Command(fn(key: &str, notice: &str) -> Vec<String>),
+    /// A plugin holds a doorbell stream. Without it, for the reason given, turns can only be prolonged.
+    Plugin(&'static str),
+    /// Only by prolonging a turn that is about to end.
+    TurnEnd,
+    /// Its hooks only report, so it has no gates, and mail waits for its inbox tool.
+    Never,
 }
 
 pub trait Finder: Send {
     /// The live sessions with a person at them, under one of the host's configuration folders.
     fn find(&mut self, root: &Path, processes: &Processes) -> Vec<Sighting>;
+}
+
+struct NoRecords;
+
+impl Finder for NoRecords {
+    fn find(&mut self, _root: &Path, _processes: &Processes) -> Vec<Sighting> {
+        Vec::new()
+    }
 }
 
 pub fn named(id: &str) -> Option<HostRef> {

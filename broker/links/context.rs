@@ -102,8 +102,7 @@ fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: Ms, w
                 s.find("SELECT cursor FROM cursors WHERE link = ? AND conversation = ?", (link, &conversation))?;
             let cursor: Cursor = stored.map(|Json(cursor)| cursor).unwrap_or_default();
             // A transcript that can't be read keeps its cursor, and `doctor` says why.
-            if let Ok(mut recent) = transcripts::since(session.host.facts().transcript, Path::new(&path), &cursor, want)
-            {
+            if let Ok(mut recent) = session.host.facts().transcript.since(Path::new(&path), &cursor, want) {
                 recent.entries.append(&mut news.entries);
                 news.entries = recent.entries;
                 news.omitted += recent.omitted;

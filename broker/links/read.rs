@@ -9,7 +9,6 @@ use synapse_client::wire::{Conversation, Read};
 use crate::agents::{Asker, sessions};
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
-use crate::transcripts;
 
 const PAGE_CHARS: usize = 8_000;
 /// How far back through clears and restarts the pages go.
@@ -48,11 +47,11 @@ pub fn read(s: &mut State, asker: &Asker, call: Read) -> Result<Conversation> {
     let mut conversation = Conversation { agent: name.clone(), entries: Vec::new(), earlier: None, note: None };
     for (index, session) in readable.iter().enumerate() {
         let before = place.filter(|(from, _)| *from == session.id).and_then(|(_, offset)| offset);
-        let (format, path) =
+        let (transcript, path) =
             (session.host.facts().transcript, Path::new(session.transcript.as_deref().unwrap_or_default()));
-        match transcripts::page(format, path, before, PAGE_CHARS) {
+        match transcript.page(path, before, PAGE_CHARS) {
             Ok(page) if page.entries.is_empty() && page.earlier.is_none() => {
-                if before.is_none() && !transcripts::understood(format, path).unwrap_or(true) {
+                if before.is_none() && !transcript.understood(path).unwrap_or(true) {
                     conversation.note = Some(format!(
                         "{name}'s transcript is in a format that this Synapse can't read. Run `synapse doctor`."
                     ));

@@ -202,7 +202,9 @@ fn receipt(s: &mut State, recipient: &Agent, state: Delivery, prospect: &wakes::
         _ if state != Delivery::Queued => format!("{name} has seen this"),
         (_, Now) => format!("{name} is being woken"),
         ((Doing::Offline, _), _) => format!("{name} is offline; the message waits until it is back"),
-        ((_, Reach::Inbox), _) if session.is_none() => format!("{name} sees this when it checks its inbox"),
+        ((_, Reach::Inbox), _) if session.as_ref().is_none_or(|session| !session.host.facts().delivers()) => {
+            format!("{name} sees this when it checks its inbox")
+        }
         ((_, Reach::Inbox), _) => format!(
             "no hook of {name}'s has run yet; it sees this with its next prompt if they do, or when it checks its inbox"
         ),

@@ -1,6 +1,7 @@
 //! One thing said or done, in the form in which another agent may see it.
 
 use jiff::Timestamp;
+use synapse_client::wire::Action;
 pub use synapse_client::wire::{Entry, EntryKind as Kind};
 
 use crate::secrets;
@@ -12,7 +13,7 @@ const MARK_ROOM: usize = 32;
 
 /// Masking comes first, because a credential that was cut no longer has its shape.
 /// An edit becomes its paths and a command its text, each on one line.
-pub(super) fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
+pub fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
     let text = secrets::mask(text.trim());
     let text = match kind {
         Kind::Prompt | Kind::Reply => cut(&text, TEXT_LIMIT),
@@ -20,6 +21,17 @@ pub(super) fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
         Kind::Command => cut(&one_line(&text), COMMAND_LIMIT),
     };
     Entry { kind, text, at }
+}
+
+/// What a tool call adds to the conversation, if anything.
+pub fn deed(action: Action) -> Option<(Kind, String)> {
+    match action {
+        Action::Command { command } => Some((Kind::Command, command)),
+        Action::Edit { paths } => {
+            Some((Kind::Edit, paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")))
+        }
+        _ => None,
+    }
 }
 
 fn one_line(text: &str) -> String {

@@ -13,6 +13,17 @@ pub trait Format: Sync {
 
     /// What the line says that a response cost.
     fn usage(&self, line: &[u8]) -> Option<Usage>;
+
+    /// For a log in which later lines revise earlier ones. Entries then come from this, not from `record`.
+    fn replay(&self) -> Option<Box<dyn Replay>> {
+        None
+    }
+}
+
+/// Is given every line from the end of the file backwards.
+pub trait Replay {
+    /// What the line adds to the conversation, as the lines after it have left it.
+    fn record(&mut self, line: &[u8]) -> Option<Record>;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

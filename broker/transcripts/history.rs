@@ -6,9 +6,9 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Lines, Mark, digest};
+use super::lines::{Lines, Mark, Piece, digest};
 use super::turns::attributed;
-use super::{Entry, Format, Kind, SCAN_LIMIT, contains};
+use super::{Entry, Format, Kind, Record, Replay, SCAN_LIMIT, contains};
 
 /// How far past the wanted entries older ones are counted.
 const COUNT_LIMIT: u64 = 128 << 10;
@@ -28,6 +28,17 @@ pub struct Cursor {
     newest: Option<Timestamp>,
     /// Digests of the last entries read, newest first.
     last: Vec<u64>,
+}
+
+impl Cursor {
+    /// For a transcript that is no file, where the time of the last thing read is all there is to know.
+    pub fn at(newest: Option<Timestamp>) -> Self {
+        Self { newest, ..Self::default() }
+    }
+
+    pub fn newest(&self) -> Option<Timestamp> {
+        self.newest
+    }
 }
 
 #[derive(Debug)]
@@ -67,6 +78,10 @@ pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> 
             walk.floor = walk.floor.max(walk.end.saturating_sub(COUNT_LIMIT));
         }
         let Some(found) = walk.next()? else { break };
+        // A revised record repeats what its earlier copy said.
+        if walk.replay.is_some() && !replaying && cursor.last.contains(&found.digest()) {
+            continue;
+        }
         if replaying {
             let older = found.at.is_some() && found.at < cursor.newest;
             // A prompt typed mid-turn is written later than its time, so new entries may precede it.
@@ -100,11 +115,16 @@ pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> 
 pub fn page(format: &dyn Format, path: &Path, before: Option<u64>, want: usize) -> io::Result<Page> {
     let lines = Lines::open(path)?;
     let end = before.map_or(lines.len, |before| before.min(lines.len));
-    let mut walk = Walk::new(format, lines, end, 0);
+    // What a page of a revised log holds depends on the lines after it.
+    let from = if format.replay().is_some() { lines.len } else { end };
+    let mut walk = Walk::new(format, lines, from, 0);
     walk.resume_within_line()?;
     let (mut entries, mut chars, mut oldest) = (Vec::new(), 0, end);
     let earlier = loop {
-        let Some(found) = walk.next()? else { break (walk.end > 0).then_some(walk.end) };
+        let Some(found) = walk.next()? else { break (walk.end > 0 && walk.end < end).then_some(walk.end) };
+        if found.position >= end {
+            continue;
+        }
         let entry = found.entry();
         chars += entry.text.chars().count();
         if chars > want && !entries.is_empty() {
@@ -158,6 +178,7 @@ impl Found {
 /// Yields entries backwards, from the lines that end after `floor`.
 struct Walk<'a> {
     format: &'a dyn Format,
+    replay: Option<Box<dyn Replay>>,
     lines: Lines,
     /// Everything from here on has been parsed.
     end: u64,
@@ -169,7 +190,15 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(format: &'a dyn Format, lines: Lines, end: u64, floor: u64) -> Walk<'a> {
-        Walk { format, lines, end, floor: floor.max(end.saturating_sub(SCAN_LIMIT)), pending: Vec::new(), at: None }
+        let floor = floor.max(end.saturating_sub(SCAN_LIMIT));
+        Walk { format, replay: format.replay(), lines, end, floor, pending: Vec::new(), at: None }
+    }
+
+    fn record(&mut self, piece: &Piece) -> io::Result<Option<Record>> {
+        match &mut self.replay {
+            Some(replay) => Ok(self.lines.line(piece)?.and_then(|line| replay.record(line))),
+            None => attributed(self.format, &mut self.lines, piece),
+        }
     }
 
     /// Takes `end` for a [`Found::position`], and picks up the earlier entries of its line.
@@ -180,7 +209,7 @@ impl<'a> Walk<'a> {
         let head = self.lines.before(self.end)?;
         if !head.ends_line {
             let piece = self.lines.after(head.start)?;
-            if let Some(record) = attributed(self.format, &mut self.lines, &piece)? {
+            if let Some(record) = self.record(&piece)? {
                 (self.pending, self.at) = (record.said, record.at);
                 self.pending.truncate((head.end - head.start) as usize);
             }
@@ -199,7 +228,7 @@ impl<'a> Walk<'a> {
             }
             let piece = self.lines.before(self.end)?;
             self.end = piece.start;
-            if let Some(record) = attributed(self.format, &mut self.lines, &piece)? {
+            if let Some(record) = self.record(&piece)? {
                 (self.pending, self.at) = (record.said, record.at);
             }
         }

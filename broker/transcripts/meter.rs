@@ -24,6 +24,8 @@ pub struct Meter {
     newest: Option<Timestamp>,
     /// A digest of each recent response's id, with what was charged for it.
     charged: VecDeque<(u64, u64)>,
+    /// What has been counted, where the host keeps running totals instead.
+    total: u64,
 }
 
 impl Meter {
@@ -64,6 +66,12 @@ impl Meter {
         next.mark = lines.mark(position)?;
         *self = next;
         Ok(tokens)
+    }
+
+    /// By how much a host's running totals have grown since the last call.
+    pub fn read_totals(&mut self, fresh: u64, cache_reads: u64) -> u64 {
+        let total = fresh.saturating_add(cache_reads / CACHE_READS_PER_TOKEN);
+        total.saturating_sub(std::mem::replace(&mut self.total, total))
     }
 
     fn charge(&mut self, usage: &Usage) -> u64 {

@@ -1,22 +1,29 @@
-//! Reads the JSONL transcripts that hosts keep, from the end or from a cursor, never whole.
+//! Reads the transcripts that hosts keep, from the end or from a cursor, never whole.
 //!
-//! A host supplies a [`Format`], which says what one line means. Every call here is synchronous,
+//! The broker asks a host's [`Reader`]. A host that writes JSONL gets one by supplying a [`Format`],
+//! which says what one line means. Every call on such a file is synchronous,
 //! holds at most one line in memory and passes over at most [`SCAN_LIMIT`] bytes.
 
 mod entry;
 mod format;
+pub mod forwarded;
 mod history;
 mod lines;
 mod meter;
+mod reader;
 #[cfg(test)]
 mod tests;
 mod turns;
 
-pub use entry::{Entry, Kind, cut};
-pub use format::{Format, Origin, Record, Turn, Usage, contains};
-pub use history::{Cursor, page, since, understood};
+pub use entry::{Entry, Kind, cut, deed, entry};
+pub use format::{Format, Origin, Record, Replay, Turn, Usage, contains};
+pub use history::{Cursor, Page, Recent};
+#[cfg(test)]
+pub use history::{page, since, understood};
 pub use lines::mentions;
 pub use meter::Meter;
+pub use reader::Reader;
+#[cfg(test)]
 pub use turns::{origins, start_of_prompt, turn_ended};
 
 /// The most that one call passes over. Ordinary calls stop within a few hundred kilobytes; this

@@ -74,7 +74,10 @@ impl Briefing {
         let anything = "SELECT 1 FROM agents WHERE id = ?1 AND registered AND (
                           EXISTS (SELECT 1 FROM deliveries INDEXED BY queue WHERE recipient = ?1 AND state = 'queued')
                           OR EXISTS (SELECT 1 FROM notices WHERE agent = ?1) OR ?2 AND EXISTS (SELECT 1 FROM links WHERE reader = ?1))";
-        if !s.exists(anything, (agent, wanted.context > 0))? || !lease::available(s, agent, wanted.holder)? {
+        if !session.host.facts().delivers()
+            || !s.exists(anything, (agent, wanted.context > 0))?
+            || !lease::available(s, agent, wanted.holder)?
+        {
             return Ok(Self::default());
         }
         let cap = session.host.facts().cap;

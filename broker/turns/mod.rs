@@ -1,6 +1,7 @@
 //! What each hook event means for its agent, and what the hook is to say.
 
 mod briefing;
+mod delegation;
 mod tools;
 
 use anyhow::Result;
@@ -12,6 +13,7 @@ pub use self::briefing::{Briefing, Wanted};
 use crate::agents::{self, AgentId, Session, sessions};
 use crate::refusal::refuse;
 use crate::state::State;
+use crate::transcripts::forwarded;
 use crate::{gates, hosts, links, mail, wakes};
 
 /// One hook event, with the session that it is about.
@@ -23,7 +25,7 @@ pub struct Turn<'a> {
     pub pid: Option<u32>,
 }
 
-pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
+pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
     let Some(host) = hosts::named(&hook.session.host) else {
         refuse!("this broker knows no host {:?}; upgrade Synapse", hook.session.host)
     };
@@ -33,6 +35,8 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
         return Ok(Answer { context: Some(probe.clone()), ..Answer::default() });
     }
     let Some(session) = agents::session_of_hook(s, caller, host, &hook)? else { return Ok(Answer::default()) };
+    sessions::note_label(s, &session, caller)?;
+    delegation::attribute(s, &session, &mut hook);
     let turn = Turn { session: &session, agent: session.agent, hook: &hook, pid: caller.pid };
     gates::settle_doubt(s, &session)?;
     wakes::look_for_receipt(s, &session)?;
@@ -45,6 +49,7 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
         Moment::Prompt(prompt) => self::prompt(s, &turn, prompt),
         Moment::BeforeTool(tool) => tools::before(s, &turn, tool),
         Moment::AfterTool(tool) => tools::after(s, &turn, tool),
+        Moment::Said { entries } => forwarded::append(s, &session, entries).map(|()| Answer::default()),
         Moment::Waiting => {
             let doing = s.activity_of(turn.agent).doing.clone();
             s.set_doing(turn.agent, Doing::Waiting, doing).map(|()| Answer::default())

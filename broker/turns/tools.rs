@@ -12,12 +12,18 @@ const SUMMARY_CHARS: usize = 160;
 /// More subagent calls than this are never in flight at once.
 const SUBAGENT_CALLS: usize = 64;
 const MAIL_VERBS: &[&str] = &["inbox", "threads", "search"];
+const NOT_A_SUBAGENTS: &str = "Synapse: mail belongs to the main agent; a subagent can send, but not read it.";
 
 pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     let block = |reason| Ok(Answer { verdict: Some(Verdict::Block(reason)), ..Answer::default() });
     if turn.hook.session.subagent {
         // A subagent may share its parent's MCP server and environment, so only this hook can tell its calls apart.
         match (&tool.action, &turn.hook.session.call) {
+            (Action::Mcp { server, tool, .. }, _) if !turn.session.host.mcp_tells_subagents() => {
+                if server == "synapse" && MAIL_VERBS.contains(&tool.trim_start_matches("synapse_")) {
+                    return block(NOT_A_SUBAGENTS.into());
+                }
+            }
             (Action::Mcp { .. }, Some(call)) => {
                 let calls = &mut s.activity_of(turn.agent).subagent_calls;
                 calls.truncate(SUBAGENT_CALLS);
@@ -26,7 +32,7 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
             (Action::Command { command }, _)
                 if synapse_verbs(command).iter().any(|verb| MAIL_VERBS.contains(&verb.as_str())) =>
             {
-                return block("Synapse: mail belongs to the main agent; a subagent can send, but not read it.".into());
+                return block(NOT_A_SUBAGENTS.into());
             }
             _ => {}
         }

@@ -74,12 +74,9 @@ pub fn hang_bell(s: &mut State, caller: &Caller, host: &str, sender: UnboundedSe
 /// Whether the session had a stream and no longer has.
 pub fn bell_lost(s: &State, session: &Session) -> Result<bool> {
     match session.process.and_then(|process| s.bells.streams.get(&process)) {
+        _ if !matches!(session.host.facts().waking, Waking::Stream) => Ok(false),
         Some(bell) => Ok(bell.sender.is_closed()),
-        None if !matches!(session.host.facts().waking, Waking::Stream)
-            || s.since(s.bells.all_closed_at) < RECONNECTION =>
-        {
-            Ok(false)
-        }
+        None if s.since(s.bells.all_closed_at) < RECONNECTION => Ok(false),
         None => s.exists("SELECT 1 FROM sessions WHERE id = ? AND had_bell", [session.id]),
     }
 }
@@ -101,7 +98,8 @@ pub fn tell_of_lost_bell(s: &mut State, session: &Session) -> Result<()> {
 }
 
 pub fn hooks_run(s: &State, session: &Session) -> bool {
-    session.hooked || s.activity.get(&session.agent).is_some_and(|activity| activity.hooks_run)
+    session.host.facts().delivers()
+        && (session.hooked || s.activity.get(&session.agent).is_some_and(|activity| activity.hooks_run))
 }
 
 /// Why the person wouldn't want this session to take a turn by itself.
@@ -121,9 +119,12 @@ pub(super) fn objection(s: &State, session: &Session) -> Result<Option<String>> 
 /// Why this session can't be rung, whatever the budgets say.
 pub fn obstacle(s: &State, session: &Session) -> Option<String> {
     let reason = match session.host.facts().waking {
+        Waking::Never => "its host has no gates",
+        Waking::TurnEnd => "its host takes a wake only as a turn ends",
         _ if !hooks_run(s, session) => "its hooks are not known to run, and the gates depend on them",
         _ if session.headless => "it has no terminal",
         Waking::Stream if s.bells.open(session).is_none() => "its Synapse MCP server is not connected",
+        Waking::Plugin(why) if s.bells.open(session).is_none() => why,
         Waking::Command(_) if session.key.is_none() => "its session id is not known",
         _ => return objection(s, session).unwrap_or_else(|error| Some(format!("{error:#}"))),
     };
@@ -133,12 +134,12 @@ pub fn obstacle(s: &State, session: &Session) -> Option<String> {
 pub(super) fn ring(s: &mut State, session: &Session, wake: &Wake) -> Result<()> {
     let ticket = wake.ticket();
     let effect = match (session.host.facts().waking, s.bells.open(session).map(|bell| bell.sender.clone())) {
-        (Waking::Stream, Some(bell)) => {
+        (Waking::Stream | Waking::Plugin(_), Some(bell)) => {
             let mail = (wake.route == Some(Route::Channel)).then(|| push(s, session, wake)).transpose()?;
             Effect::Ring(bell, Ring { ticket, mail })
         }
         // The wake runs out of time, and is logged as unconfirmed.
-        (Waking::Stream, None) => return Ok(()),
+        (Waking::Stream | Waking::Plugin(_), None) | (Waking::TurnEnd | Waking::Never, _) => return Ok(()),
         (Waking::Command(arguments), _) => {
             let arguments = arguments(session.key.as_deref().unwrap_or_default(), &wake_notice(&ticket));
             // The broker's PATH is that of whoever started it, and may not have the host on it.

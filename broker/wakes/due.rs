@@ -158,7 +158,8 @@ fn consider(s: &mut State, agent: AgentId, fresh: Option<MessageId>) -> Result<P
 
 /// The wake that continues a turn which is ending, if mail is due one.
 pub fn prolong(s: &mut State, turn: &Turn) -> Result<Option<WakeId>> {
-    let possible = s.exists("SELECT 1 FROM due WHERE recipient = ?", [turn.agent])?
+    let possible = turn.session.host.facts().delivers()
+        && s.exists("SELECT 1 FROM due WHERE recipient = ?", [turn.agent])?
         && s.activity_of(turn.agent).continued < MAX_CONTINUATIONS
         && doorbell::objection(s, turn.session)?.is_none()
         && Wake::outstanding(s, turn.agent)?.is_none()

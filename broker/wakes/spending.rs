@@ -31,7 +31,8 @@ pub(super) fn start(s: &State, session: &Session) -> Result<()> {
         // What the person's own turns cost is nobody's budget.
         s.execute("DELETE FROM meters WHERE agent = ?", [session.agent])?;
     }
-    session.transcript.iter().try_for_each(|path| watch(s, session.agent, session, path, Meter::at_end))
+    let from_now = |path: &Path| session.host.facts().transcript.meter(path);
+    session.transcript.iter().try_for_each(|path| watch(s, session.agent, session, path, from_now))
 }
 
 /// Brings the charge up to date at a hook event. Returns the wake that the turn belongs to, if any.
@@ -67,7 +68,7 @@ pub fn read_meters(s: &State, payer: AgentId) -> Result<()> {
         let mut meter = before.clone();
         // A transcript that is not there yet, or not any more, has cost nothing further.
         let tokens = hosts::named(&host)
-            .and_then(|host| meter.read(host.facts().transcript, Path::new(&path)).ok())
+            .and_then(|host| host.facts().transcript.spent(Path::new(&path), &mut meter).ok())
             .unwrap_or(0);
         if meter != before {
             s.execute("UPDATE meters SET meter = ? WHERE agent = ? AND path = ?", (Json(meter), payer, path))?;

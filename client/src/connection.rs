@@ -50,6 +50,7 @@ impl Client {
             agent: env.var("SYNAPSE_AGENT").map(str::to_owned),
             name: env.var("SYNAPSE_AGENT_NAME").map(str::to_owned),
             marks: hosts.marks(env, None),
+            label: hosts.label(env).map(str::to_owned),
             mcp: false,
         };
         let home = Home::of(env);

@@ -10,6 +10,9 @@ pub trait Hosts: Send + Sync {
     /// What hosts have left in the environment, or put in the `_meta` of an MCP request.
     fn marks(&self, env: &Env, meta: Option<&Map<String, Value>>) -> Vec<Mark>;
 
+    /// The workspace manager whose terminal has this environment.
+    fn label(&self, env: &Env) -> Option<&'static str>;
+
     /// The variables that move a host's configuration, each with the folder that it means here.
     /// The broker needs them to find sessions.
     fn roots(&self, env: &Env) -> Vec<(&'static str, std::path::PathBuf)>;

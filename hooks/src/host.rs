@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use synapse_client::wire::{Answer, Hook, Mark};
 use synapse_client::{Doorbell, Env, Hosts};
 
-use crate::HOSTS;
 use crate::setup::Installer;
+use crate::{HOSTS, WORKSPACE_MANAGERS};
 
 pub trait Host: Sync {
     fn installer(&self) -> &'static dyn Installer;
@@ -60,6 +60,10 @@ pub struct AllHosts;
 impl Hosts for AllHosts {
     fn marks(&self, env: &Env, meta: Option<&Map<String, Value>>) -> Vec<Mark> {
         HOSTS.iter().filter_map(|host| host.mark(env, meta)).collect()
+    }
+
+    fn label(&self, env: &Env) -> Option<&'static str> {
+        WORKSPACE_MANAGERS.iter().find_map(|label| label(env))
     }
 
     fn roots(&self, env: &Env) -> Vec<(&'static str, PathBuf)> {

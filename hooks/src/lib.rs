@@ -10,9 +10,13 @@ pub mod hook;
 mod host;
 mod payload;
 pub mod setup;
+mod superset;
 
 pub use claude::statusline;
 pub use host::{AllHosts, installers};
 
 /// A new host needs an entry here and one in the broker's table.
 const HOSTS: &[&dyn host::Host] = &[&claude::Claude, &codex::Codex];
+
+/// Programs that run hosts in their own terminals. Each gives its label if the environment is one of those.
+const WORKSPACE_MANAGERS: &[fn(&synapse_client::Env) -> Option<&'static str>] = &[superset::label];

@@ -15,7 +15,7 @@ fn agents(agents: &[Agent], you: Option<&str>) -> String {
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
         [
             if you == Some(&agent.name) { format!("{} (you)", agent.name) } else { agent.name.clone() },
-            text(&agent.host),
+            text(&agent.host) + &agent.label.as_ref().map(|label| format!(" in {label}")).unwrap_or_default(),
             if agent.state == State::Waiting { "waiting on the person".into() } else { agent.state.to_string() },
             agent.unread.to_string(),
             reach.into(),

@@ -29,6 +29,8 @@ pub struct Agent {
     pub name: String,
     /// `None` for a script, and for a created agent that was never opened.
     pub host: Option<String>,
+    /// The workspace manager in whose terminal its host runs.
+    pub label: Option<String>,
     pub state: State,
     pub folder: Option<String>,
     /// The main repository's folder, or the agent's own folder outside git.

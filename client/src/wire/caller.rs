@@ -26,6 +26,8 @@ pub struct Caller {
     pub name: Option<String>,
     /// Several when hosts are nested, since the inner one inherits the outer one's variables.
     pub marks: Vec<Mark>,
+    /// The workspace manager in whose terminal this runs.
+    pub label: Option<String>,
     /// An MCP server, whose own folder says nothing about its agent's.
     pub mcp: bool,
 }

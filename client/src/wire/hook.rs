@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Lease, Mark};
+use super::{Action, Call, Entry, Lease, Mark};
 
 /// A session id that starts like this is `doctor` making a round trip; no agent comes of it.
 pub const PROBE_PREFIX: &str = "synapse-doctor-";
@@ -33,6 +33,10 @@ pub enum Moment {
     Prompt(Prompt),
     BeforeTool(Tool),
     AfterTool(Tool),
+    /// More of a conversation of which the host keeps no transcript on this machine.
+    Said {
+        entries: Vec<Entry>,
+    },
     /// The host is asking the person something.
     Waiting,
     TurnEnd {
