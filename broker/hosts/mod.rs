@@ -1,7 +1,12 @@
 //! What differs between hosts as seen from outside. Nothing else in the broker names one.
 
+mod amp;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod opencode;
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +17,15 @@ use crate::transcripts::Reader;
 pub type HostRef = &'static dyn Host;
 
 /// A new host needs an entry here and one in the table of the `hooks` crate.
-pub const ALL: &[HostRef] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[HostRef] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &cursor::Cursor,
+    &amp::Amp,
+];
 
 pub trait Host: Sync {
     fn facts(&self) -> &'static Facts;
@@ -150,6 +163,16 @@ pub fn classify(process: &Process) -> Option<(HostRef, Role)> {
     ALL.iter().find_map(|host| Some((*host, host.role(process)?)))
 }
 
+fn parent(process: &Process) -> Option<Process> {
+    Processes::below(None).get(process.parent)
+}
+
+/// The script that an interpreter runs, after its own options, and the script's arguments.
+fn script(process: &Process) -> Option<(&str, &[String])> {
+    let at = process.args.iter().skip(1).position(|arg| !arg.starts_with('-'))? + 1;
+    Some((&process.args[at], &process.args[at + 1..]))
+}
+
 /// The first argument that is neither an option nor the value of one of `valued`.
 fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
     let mut args = args.iter().map(String::as_str);
@@ -165,7 +188,7 @@ fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
 }
 
 fn has_option(args: &[String], options: &[&str]) -> bool {
-    args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.as_str()))
+    args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.split('=').next().unwrap_or_default()))
 }
 
 /// The values that follow any of `options`, up to the next option.
@@ -214,6 +237,24 @@ mod tests {
             ("codex", "codex app-server --listen unix://", Some(("codex", Role::Daemon))),
             ("codex", "codex queue --thread 1 --message hi", Some(("codex", Role::Utility))),
             ("node", "node /usr/bin/codex", None),
+            ("node", "node --max-old-space-size=9 /usr/bin/gemini -m mcp", Some(("gemini", Role::Terminal))),
+            ("node", "node /usr/bin/gemini --prompt=hello", Some(("gemini", Role::Headless))),
+            ("node", "node /usr/bin/gemini extensions list", Some(("gemini", Role::Utility))),
+            ("vim", "vim gemini", None),
+            ("opencode", "opencode --agent run ../api", Some(("opencode", Role::Terminal))),
+            ("opencode", "/bin/opencode.exe run hello", Some(("opencode", Role::Headless))),
+            ("opencode", "opencode attach http://localhost:1", Some(("opencode", Role::Utility))),
+            ("MainThread", "/lib/copilot --yolo", Some(("copilot", Role::Terminal))),
+            ("MainThread", "/lib/copilot -p hello", Some(("copilot", Role::Headless))),
+            ("MainThread", "/lib/copilot /pkg/preloads/extension_bootstrap.mjs", None),
+            ("node", "node /usr/bin/copilot", None),
+            ("node", "agent --use-system-ca /u/cursor-agent/versions/1/index.js", Some(("cursor", Role::Terminal))),
+            ("node", "node /u/cursor-agent/versions/1/index.js worker-server", Some(("cursor", Role::Utility))),
+            ("agent", "agent", None),
+            ("amp", "amp threads continue T-1", Some(("amp", Role::Terminal))),
+            ("amp", "/bin/amp.exe -x hello", Some(("amp", Role::Headless))),
+            ("amp", "amp threads list", Some(("amp", Role::Utility))),
+            ("superset", "superset terminals list", None),
             ("vim", "vim claude", None),
         ] {
             assert_eq!(classify(&process(name, line)).map(|(host, role)| (host.id(), role)), expected, "{line}");

@@ -1,7 +1,6 @@
 //! One thing said or done, in the form in which another agent may see it.
 
 use jiff::Timestamp;
-use synapse_client::wire::Action;
 pub use synapse_client::wire::{Entry, EntryKind as Kind};
 
 use crate::secrets;
@@ -21,17 +20,6 @@ pub fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
         Kind::Command => cut(&one_line(&text), COMMAND_LIMIT),
     };
     Entry { kind, text, at }
-}
-
-/// What a tool call adds to the conversation, if anything.
-pub fn deed(action: Action) -> Option<(Kind, String)> {
-    match action {
-        Action::Command { command } => Some((Kind::Command, command)),
-        Action::Edit { paths } => {
-            Some((Kind::Edit, paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")))
-        }
-        _ => None,
-    }
 }
 
 fn one_line(text: &str) -> String {

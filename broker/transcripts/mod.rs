@@ -15,7 +15,7 @@ mod reader;
 mod tests;
 mod turns;
 
-pub use entry::{Entry, Kind, cut, deed, entry};
+pub use entry::{Entry, Kind, cut, entry};
 pub use format::{Format, Origin, Record, Replay, Turn, Usage, contains};
 pub use history::{Cursor, Page, Recent};
 #[cfg(test)]

@@ -11,7 +11,7 @@ use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat};
 use synapse_client::wire::{Answer, Hook, Moment, Prompt, Verdict};
 use synapse_client::{Client, Env, Error, armed, cli, frame, home};
 
-use crate::{AllHosts, HOSTS};
+use crate::{AllHosts, HOSTS, plugin};
 
 /// Long enough for a cold start on a busy machine.
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -24,8 +24,14 @@ pub async fn run(host: &str, event: Option<&str>, env: &Env) -> Result<()> {
         .iter()
         .find(|known| known.id() == host)
         .with_context(|| format!("unknown host {host:?}; there are {}", known()))?;
+    if event == Some(plugin::DOORBELL) {
+        return plugin::relay(host.id(), env).await;
+    }
     let mut payload = Vec::new();
     io::stdin().read_to_end(&mut payload)?;
+    if let Some(output) = host.reflex(&payload, event, env) {
+        return Ok(cli::print(&(output + "\n"))?);
+    }
     let Some(event) = host.translate(&payload, event, env)? else { return Ok(()) };
     ensure!(!output_was_closed(), "standard output is closed");
 

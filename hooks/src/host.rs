@@ -23,6 +23,11 @@ pub trait Host: Sync {
     /// What this host has left in the environment, or put in the `_meta` of an MCP request.
     fn mark(&self, env: &Env, meta: Option<&Map<String, Value>>) -> Option<Mark>;
 
+    /// What the hook prints for an event that is no business of the broker's.
+    fn reflex(&self, _payload: &[u8], _event: Option<&str>, _env: &Env) -> Option<String> {
+        None
+    }
+
     /// `None` for an event that is of no interest.
     fn translate(&self, payload: &[u8], event: Option<&str>, env: &Env) -> Result<Option<Event>>;
 

@@ -2,18 +2,25 @@
 //! `hookSpecificOutput` out.
 
 use std::fmt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use synapse_client::Env;
-use synapse_client::wire::{Action, Answer, Hook, Mark, Moment, Start, Tool, Verdict};
+use synapse_client::wire::{
+    Action, Answer, Hook, Mark, Moment, Prompt, Start, Tool, Verdict, WAKE_PREFIX, wake_ticket,
+};
 
 use crate::host::Event;
+use crate::tools::{self, Tools};
+
+/// Follows the wake prefix in a prompt that prolongs a turn.
+const CONTINUED: &str = "(this turn goes on)\n";
 
 /// Only these fields are built. The rest, such as a tool response of many megabytes, is skipped over.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Payload<'a> {
     pub hook_event_name: Option<String>,
     pub session_id: Option<String>,
@@ -29,8 +36,18 @@ pub struct Payload<'a> {
     pub tool_use_id: Option<String>,
     #[serde(borrow)]
     pub tool_input: Option<&'a RawValue>,
+    pub mcp_context: Option<McpContext>,
+    /// The folder in which the tool call runs, from `cwd`.
+    #[serde(skip)]
+    pub tool_folder: Option<String>,
     /// Set by another host that runs this host's hooks as well as its own.
     pub cursor_version: Option<de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+pub struct McpContext {
+    pub server_name: String,
+    pub tool_name: String,
 }
 
 /// A string that may hold half of a surrogate pair, as JavaScript writes after cutting one.
@@ -62,9 +79,13 @@ pub struct ToolInput {
     pub file_path: Option<Text>,
 }
 
+pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(bytes).context("the hook's input is not what the host should send")
+}
+
 impl<'a> Payload<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        serde_json::from_slice(bytes).context("the hook's input is not what the host should send")
+        parse(bytes)
     }
 
     pub fn name<'s>(&'s self, given: Option<&'s str>) -> &'s str {
@@ -84,14 +105,26 @@ impl<'a> Payload<'a> {
         }
     }
 
+    pub fn arguments(&self) -> &'a str {
+        self.tool_input.map_or("{}", RawValue::get)
+    }
+
+    /// For a host whose own tools are all in a table.
+    pub fn listed_tool(&mut self, tools: &Tools) -> Tool {
+        let name = self.tool_name.clone().unwrap_or_default();
+        let action = tools.action(&name, self.arguments());
+        if matches!(action, Action::Command { .. }) {
+            self.tool_folder = tools.folder(self.arguments());
+        }
+        Tool { name, action }
+    }
+
     /// `builtin` says what one of the host's own tools does; any other with a `command` runs a shell.
     pub fn tool(&self, builtin: impl FnOnce(&str, &ToolInput) -> Option<Action>) -> Tool {
         let name = self.tool_name.clone().unwrap_or_default();
-        let arguments = self.tool_input.map_or("{}", RawValue::get);
-        let action = match name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
-            Some((server, tool)) => {
-                Action::Mcp { server: server.into(), tool: tool.into(), arguments: arguments.into() }
-            }
+        let arguments = self.arguments();
+        let action = match tools::mcp(&name, arguments) {
+            Some(action) => action,
             None => {
                 // Input of another shape belongs to a tool that neither runs a command nor names a file.
                 let input: ToolInput = serde_json::from_str(arguments).unwrap_or_default();
@@ -115,6 +148,8 @@ impl<'a> Payload<'a> {
             fresh: true,
             ..mark
         };
+        let within = |folder| Path::new(cwd.as_deref().unwrap_or("/")).join(folder).to_string_lossy().into_owned();
+        let cwd = self.tool_folder.map(within).or(cwd);
         let hook = Hook {
             session,
             moment,
@@ -125,6 +160,19 @@ impl<'a> Payload<'a> {
         };
         Ok(Event { name, hook })
     }
+}
+
+pub fn typed_or_rung(prompt: &str) -> Prompt {
+    wake_ticket(prompt).map_or(Prompt::Person, |ticket| Prompt::Wake { ticket: ticket.into() })
+}
+
+/// For hosts that prolong a turn with a prompt which neither their hooks nor their transcripts tell from the person's.
+pub fn continuation(context: Option<String>) -> String {
+    format!("{WAKE_PREFIX}{CONTINUED}{}", context.unwrap_or_default())
+}
+
+pub fn is_continuation(prompt: &str) -> bool {
+    prompt.strip_prefix(WAKE_PREFIX).is_some_and(|rest| rest.starts_with(CONTINUED.trim_end()))
 }
 
 pub fn sample_prompt(session: &str) -> Value {

@@ -7,15 +7,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Map, Value};
 use synapse_client::Env;
-use synapse_client::wire::{Action, Answer, Mark, Moment, Prompt, Verdict, wake_ticket};
+use synapse_client::wire::{Action, Answer, Mark, Moment, Verdict};
 
 use crate::host::{Event, Host, blank_mark};
 use crate::payload::{self, Payload, ToolInput};
 use crate::setup::Installer;
 
 pub struct Codex;
-
-const PATCHED_FILE: &[&str] = &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 impl Host for Codex {
     fn installer(&self) -> &'static dyn Installer {
@@ -42,9 +40,7 @@ impl Host for Codex {
         let mut payload = Payload::parse(payload)?;
         let moment = match payload.name(event) {
             "SessionStart" => Moment::Start { cause: payload.start(), title: None, barred: None },
-            "UserPromptSubmit" => Moment::Prompt(
-                wake_ticket(payload.prompt()).map_or(Prompt::Person, |ticket| Prompt::Wake { ticket: ticket.into() }),
-            ),
+            "UserPromptSubmit" => Moment::Prompt(payload::typed_or_rung(payload.prompt())),
             "PreToolUse" => Moment::BeforeTool(payload.tool(builtin)),
             "PostToolUse" => Moment::AfterTool(payload.tool(builtin)),
             "PermissionRequest" => Moment::Waiting,
@@ -85,6 +81,5 @@ impl Host for Codex {
 
 fn builtin(tool: &str, input: &ToolInput) -> Option<Action> {
     let patch = &input.command.as_ref().filter(|_| tool == "apply_patch")?.0;
-    let paths = patch.lines().filter_map(|line| PATCHED_FILE.iter().find_map(|start| line.strip_prefix(start)));
-    Some(Action::Edit { paths: paths.map(|path| path.trim().into()).collect() })
+    Some(Action::Edit { paths: crate::tools::patched(patch) })
 }

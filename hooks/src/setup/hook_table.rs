@@ -19,7 +19,7 @@ impl Slot {
         let handler = &self.handlers(config)[self.handler];
         match handler.get("args") {
             Some(_) => words(handler),
-            None => Some(["sh", "-c", handler["command"].as_str()?].map(str::to_owned).into()),
+            None => super::in_shell(&handler["command"]),
         }
     }
 

@@ -12,6 +12,7 @@ mod program;
 mod purge;
 mod report;
 mod run;
+mod server_list;
 mod toml;
 
 use std::path::Path;
@@ -26,6 +27,7 @@ pub use plan::{Document, MARK, Plan};
 pub use program::Program;
 pub use report::Report;
 use run::Run;
+pub use server_list::ServerList;
 pub use toml::Toml;
 
 /// The verbs that an agent may use without asking, as tools and as commands.
@@ -112,6 +114,10 @@ impl Fault {
         Self { problem: problem.into(), fix: fix.into() }
     }
 
+    pub fn switched_off(path: &Path, key: &str) -> Self {
+        Self::new(format!("`{key}` in {} keeps Synapse from running", path.display()), "change that setting")
+    }
+
     /// Another product's `what` has the name that Synapse needs.
     pub fn clash(path: &Path, what: &str) -> Self {
         Self::new(
@@ -119,6 +125,11 @@ impl Fault {
             "rename or remove it, then run `synapse setup`",
         )
     }
+}
+
+/// The command line with which a host runs a configured shell command.
+pub fn in_shell(command: &serde_json::Value) -> Option<Vec<String>> {
+    Some(["sh", "-c", command.as_str()?].map(str::to_owned).into())
 }
 
 pub fn on_path(env: &Env, command: &str) -> bool {

@@ -33,6 +33,11 @@ impl Program {
         path == self.path || self.former.contains(path) || path.strip_suffix("/bin/synapse").is_some_and(in_a_home)
     }
 
+    /// A hook's shell command, for hosts that take a failure, such as a missing program, for a refusal.
+    pub fn harmless_hook(&self, host: &str, event: &str) -> String {
+        format!("{} hook {host} {event} || true", self.quoted)
+    }
+
     /// The command line of an MCP server entry with `command` and `args`, if it is Synapse's.
     pub fn server(&self, entry: &Value) -> Option<Vec<String>> {
         let command = entry["command"].as_str().filter(|command| self.is(command))?;

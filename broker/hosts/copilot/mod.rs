@@ -1,0 +1,78 @@
+//! GitHub Copilot CLI.
+
+mod locks;
+mod transcript;
+
+use super::{Cap, Facts, Finder, Host, Role, Waking, has_option, option_values, subcommand};
+use crate::processes::Process;
+
+pub struct Copilot;
+
+const VALUED_OPTIONS: &[&str] = &[
+    "-i",
+    "--interactive",
+    "-n",
+    "--name",
+    "-r",
+    "--resume",
+    "-C",
+    "--add-dir",
+    "--agent",
+    "--allow-tool",
+    "--deny-tool",
+    "--effort",
+    "--log-level",
+    "--mode",
+    "--model",
+];
+
+/// The second row is those of AWS Copilot, whose program has the same name.
+#[rustfmt::skip]
+const UTILITIES: &[&str] = &[
+    "completion", "help", "init", "login", "logout", "mcp", "plugin", "skill", "update", "version",
+    "app", "deploy", "docs", "env", "job", "pipeline", "run", "secret", "storage", "svc", "task",
+];
+
+impl Host for Copilot {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            id: "copilot",
+            title: "Copilot CLI",
+            program: "copilot",
+            instructions: "AGENTS.md",
+            root: ("COPILOT_HOME", ".copilot"),
+            cap: Cap::Bytes(9_800),
+            transcript: &transcript::Transcript,
+            waking: Waking::Plugin("without its experimental extensions, its host takes a wake only as a turn ends"),
+            has_dialog: true,
+        }
+    }
+
+    fn role(&self, process: &Process) -> Option<Role> {
+        // Each extension runs in another copy of the program.
+        let args = process
+            .running("copilot")
+            .filter(|args| args.first().is_none_or(|script| !script.ends_with("/extension_bootstrap.mjs")))?;
+        Some(if has_option(args, &["-p", "--prompt", "--acp", "--headless", "--server"]) {
+            Role::Headless
+        } else if has_option(args, &["-v", "--version", "-h", "--help"])
+            || subcommand(args, VALUED_OPTIONS).is_some_and(|command| UTILITIES.contains(&command))
+        {
+            Role::Utility
+        } else {
+            Role::Terminal
+        })
+    }
+
+    fn chosen_folder<'a>(&self, process: &'a Process) -> Option<&'a str> {
+        option_values(&process.args, &["-C"]).first().copied()
+    }
+
+    fn finder(&self) -> Box<dyn Finder> {
+        Box::new(locks::Locks::default())
+    }
+
+    fn mcp_tells_subagents(&self) -> bool {
+        false
+    }
+}
