@@ -21,7 +21,7 @@ mod superset;
 mod tools;
 
 pub use blocks::Block;
-pub use claude::statusline;
+pub use claude::{band, statusline};
 pub use host::{AllHosts, installers};
 pub use payload::Text;
 pub use tools::Tools;
