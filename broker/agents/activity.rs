@@ -28,6 +28,8 @@ pub struct Activity {
     pub subagent_calls: VecDeque<String>,
     /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
     pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
+    /// How many calls of the host's delegating tool are running.
+    pub delegations: u32,
     pub doubt: Option<Doubt>,
     /// Its tool calls in progress that may commit.
     pub watches: Vec<crate::work::commits::Watch>,

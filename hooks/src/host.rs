@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use synapse_client::wire::{Answer, Hook, Mark};
 use synapse_client::{Doorbell, Env, Hosts};
 
-use crate::HOSTS;
 use crate::setup::Installer;
+use crate::{HOSTS, WORKSPACE_MANAGERS};
 
 pub trait Host: Sync {
     fn installer(&self) -> &'static dyn Installer;
@@ -22,6 +22,11 @@ pub trait Host: Sync {
 
     /// What this host has left in the environment, or put in the `_meta` of an MCP request.
     fn mark(&self, env: &Env, meta: Option<&Map<String, Value>>) -> Option<Mark>;
+
+    /// What the hook prints for an event that is no business of the broker's.
+    fn reflex(&self, _payload: &[u8], _event: Option<&str>, _env: &Env) -> Option<String> {
+        None
+    }
 
     /// `None` for an event that is of no interest.
     fn translate(&self, payload: &[u8], event: Option<&str>, env: &Env) -> Result<Option<Event>>;
@@ -60,6 +65,10 @@ pub struct AllHosts;
 impl Hosts for AllHosts {
     fn marks(&self, env: &Env, meta: Option<&Map<String, Value>>) -> Vec<Mark> {
         HOSTS.iter().filter_map(|host| host.mark(env, meta)).collect()
+    }
+
+    fn label(&self, env: &Env) -> Option<&'static str> {
+        WORKSPACE_MANAGERS.iter().find_map(|label| label(env))
     }
 
     fn roots(&self, env: &Env) -> Vec<(&'static str, PathBuf)> {
