@@ -8,15 +8,15 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use synapse_client::cli::{self, Terminal, print};
 use synapse_client::text::harmless;
-use synapse_client::{Client, Env, mcp};
+use synapse_client::{Env, mcp};
 use synapse_hooks::{AllHosts, band, doctor, hook, installers, setup, statusline};
 
-use crate::life;
+use crate::{help, life};
 
 /// Connects the coding agents on this machine. Run `synapse setup` once, then start them as usual.
 #[derive(Parser)]
 #[command(name = "synapse", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Print the result as JSON
@@ -77,6 +77,9 @@ pub fn main() -> ExitCode {
         catch_unwind(AssertUnwindSafe(|| conclude(run(Arguments { command, json: false })))).ok();
         return ExitCode::SUCCESS;
     }
+    if matches!(words.iter().map(String::as_str).collect::<Vec<_>>()[..], [] | ["help" | "-h" | "--help"]) {
+        return conclude(print(&help::page(&Arguments::command())).map(|()| true).map_err(Into::into));
+    }
     conclude(run(Arguments::parse()))
 }
 
@@ -103,7 +106,7 @@ fn run(arguments: Arguments) -> Result<bool> {
 }
 
 async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bool> {
-    let terminal = || anyhow::Ok(Terminal { client: Client::new(&env, &AllHosts)?, json });
+    let terminal = || anyhow::Ok(Terminal::new(&env, &AllHosts, json)?);
     match command {
         Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
         Command::Call(command) => terminal()?.run(command).await?,
@@ -118,8 +121,9 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
             return report(setup::uninstall(&arguments, &installers(), &env)?, json);
         }
         Command::Doctor => {
-            let checkup = doctor::run(&terminal()?.client, &env).await;
-            print(&if json { serde_json::to_string(&checkup)? + "\n" } else { checkup.text() })?;
+            let terminal = terminal()?;
+            let checkup = doctor::run(&terminal.client, &env).await;
+            terminal.show(&checkup)?;
             return Ok(checkup.healthy);
         }
         Command::Version if json => print(&format!("{}\n", serde_json::json!({"version": synapse_client::version()})))?,

@@ -22,6 +22,7 @@ pub struct Config {
     pub wakes: Wakes,
     pub tokens: Tokens,
     pub gates: Gates,
+    pub history: History,
 }
 
 macro_rules! section {
@@ -75,6 +76,27 @@ section!(Gates {
     always: bool = false,
     rules: Vec<Rule> = Vec::new(),
 });
+
+section!(History { days: Days = Days(90) });
+
+/// 0 is for ever. Budgets are sums over the last day, so a history must be longer than that.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u16")]
+pub struct Days(u16);
+
+impl Days {
+    pub fn kept(self) -> Option<i64> {
+        (self.0 > 0).then_some(self.0.into())
+    }
+}
+
+impl TryFrom<u16> for Days {
+    type Error = &'static str;
+
+    fn try_from(days: u16) -> Result<Self, Self::Error> {
+        if days == 1 { Err("keep at least 2 days, or 0 for all") } else { Ok(Self(days)) }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "i64")]

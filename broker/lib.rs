@@ -12,7 +12,7 @@
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
-//! | `life`, `config`, `events`, `upkeep` | the broker itself |
+//! | `life`, `config`, `events`, `upkeep`, `retention` | the broker itself |
 
 mod agents;
 mod claims;
@@ -20,7 +20,10 @@ pub mod command_line;
 mod config;
 mod discovery;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod gates;
+mod help;
 mod hosts;
 mod http;
 mod life;
@@ -29,6 +32,7 @@ mod mail;
 mod processes;
 mod projects;
 mod refusal;
+mod retention;
 mod secrets;
 mod state;
 mod store;

@@ -88,6 +88,24 @@ impl State {
     }
 }
 
+#[cfg(test)]
+impl State {
+    /// In memory, in UTC, and blind to the machine's processes.
+    pub fn for_test(home: &std::path::Path, config: Config, now: Ms) -> Self {
+        let (home, processes) = (Home::at(home.into()), Processes::below(Some(std::process::id())));
+        let site = Site {
+            env: Env::default(),
+            home,
+            url: String::new(),
+            started_at: now,
+            zone: Some(TimeZone::UTC),
+            processes,
+        };
+        let config_file = ConfigFile::open(site.home.config()).unwrap().0;
+        Self::new(crate::store::open_in_memory().unwrap(), config, config_file, Arc::new(site))
+    }
+}
+
 pub fn clock() -> Ms {
     Timestamp::now().as_millisecond()
 }

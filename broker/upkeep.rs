@@ -12,7 +12,7 @@ use crate::agents::{self, Asker, sessions};
 use crate::discovery::{self, Surveyor};
 use crate::state::{Site, State};
 use crate::store::Store;
-use crate::{events, gates, mail, processes, wakes};
+use crate::{claims, events, gates, mail, processes, retention, wakes};
 
 const ROUND: Duration = Duration::from_millis(500);
 const ROUNDS_BETWEEN_SWEEPS: u32 = 120;
@@ -23,12 +23,13 @@ pub async fn start(store: Store, site: Arc<Site>) -> Result<()> {
     thread::Builder::new().name("upkeep".into()).spawn(move || {
         let mut surveyor = Surveyor::new(site);
         let begun = store.run_blocking(begin);
-        round(&store, &mut surveyor, 0);
+        round(&store, &mut surveyor, false);
         // If the broker's start was given up, nobody is left to tell.
         report.send(begun).ok();
-        for number in 1.. {
+        let mut unfinished = false;
+        for number in 0u32.. {
             thread::sleep(ROUND);
-            round(&store, &mut surveyor, number);
+            unfinished = round(&store, &mut surveyor, unfinished || number.is_multiple_of(ROUNDS_BETWEEN_SWEEPS));
         }
     })?;
     first.await?
@@ -45,37 +46,32 @@ fn begin(s: &mut State) -> Result<()> {
     gates::leave_rules(s)
 }
 
-fn round(store: &Store, surveyor: &mut Surveyor, number: u32) {
+/// Says whether a sweep has left something for the next round.
+fn round(store: &Store, surveyor: &mut Surveyor, sweeping: bool) -> bool {
     let done = store.run_blocking(|s| discovery::brief(s)).and_then(|brief| {
         let survey = surveyor.survey(brief);
         store.run_blocking(move |s| {
             chore(s, "discovery", |s| discovery::apply(s, survey));
             chore(s, "wakes", wakes::tick);
-            chore(s, "search index", |s| mail::index(s, 1_000).map(drop));
-            if number % ROUNDS_BETWEEN_SWEEPS == 1 {
-                chore(s, "sweep", sweep);
-            }
-            Ok(())
+            chore(s, "search index", |s| mail::index(s, 1_000));
+            Ok(sweeping && chore(s, "sweep", sweep))
         })
     });
-    if let Err(error) = done {
-        tracing::error!("upkeep: {error:#}");
-    }
+    done.inspect_err(|error| tracing::error!("upkeep: {error:#}")).unwrap_or(false)
 }
 
-/// One that fails is tried again on the next round, and holds up no other.
-fn chore(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<()>) {
-    if let Err(error) = s.attempt(work) {
-        tracing::error!("{name}: {error:#}");
-    }
+/// One that fails is tried again later, and holds up no other.
+fn chore<T: Default>(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<T>) -> T {
+    s.attempt(work).inspect_err(|error| tracing::error!("{name}: {error:#}")).unwrap_or_default()
 }
 
-fn sweep(s: &mut State) -> Result<()> {
+fn sweep(s: &mut State) -> Result<bool> {
     agents::retire(s)?;
     mail::questions::expire(s)?;
     gates::expire(s)?;
-    crate::claims::expire(s)?;
-    events::prune(s)
+    claims::expire(s)?;
+    events::prune(s)?;
+    retention::prune(s)
 }
 
 /// Takes up an edit of `config.toml` before the next job, so that none is decided by the old one.

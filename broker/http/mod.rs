@@ -1,19 +1,19 @@
 //! The routes. Each only carries a request to its operation and the result back.
 
 mod guard;
+mod server;
 mod streams;
 mod working_tree;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
 use anyhow::Result;
-use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
-use axum::extract::{DefaultBodyLimit, State as With};
+use axum::body::Body;
+use axum::extract::State as With;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
+
 use axum::{Extension, Json, Router, middleware};
 use synapse_client::home;
 use synapse_client::wire::{self, Call, Done, Failure, Role};
@@ -28,9 +28,6 @@ use crate::state::{Site, State};
 use crate::store::Durability::{self, Synced, Written};
 use crate::store::Store;
 use crate::{claims, gates, links, mail, turns, upkeep, wakes, work};
-
-/// Room for the largest message that can be allowed, with every byte of it escaped.
-const MAX_BODY_BYTES: usize = 7 * wire::MAX_MESSAGE_BYTES;
 
 #[derive(Clone)]
 pub struct App {
@@ -69,10 +66,6 @@ impl App {
 }
 
 pub async fn serve(listener: TcpListener, app: App) {
-    let listener = listener.tap_io(|socket| {
-        // Without it each event waits some 40 ms for the last one's acknowledgement. It fails only on a dead socket.
-        socket.set_nodelay(true).ok();
-    });
     let api = Api(Router::new())
         .operation(Written, agents::peers)
         .operation(Written, agents::status)
@@ -113,12 +106,10 @@ pub async fn serve(listener: TcpListener, app: App) {
         .fallback(async || {
             failure(StatusCode::NOT_FOUND, "there is no such route; is this program newer than the broker?")
         })
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), guard::token))
         .layer(middleware::from_fn_with_state(app.clone(), guard::origin))
         .with_state(app);
-    let Err(error) = axum::serve(listener, router).await else { return };
-    tracing::error!("cannot serve: {error}");
+    server::serve(listener, router).await;
 }
 
 struct Api(Router<App>);
@@ -128,15 +119,16 @@ impl Api {
         self,
         handler: impl Fn(App, Arc<Credentials>, C) -> F + Clone + Send + Sync + 'static,
     ) -> Self {
-        let route = move |With(app): With<App>, Extension(credentials), body: Result<Bytes, BytesRejection>| async move {
-            match body.map(|body| serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })) {
-                Ok(Ok(call)) => {
+        let route = move |With(app): With<App>, Extension(credentials), body: Body| async move {
+            let (call, _share) = match server::read(body).await {
+                Ok((body, share)) => (serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }), share),
+                Err(refusal) => return *refusal,
+            };
+            match call {
+                Ok(call) => {
                     handler(app, credentials, call).await.map_or_else(respond, |reply| Json(reply).into_response())
                 }
-                Ok(Err(error)) => failure(StatusCode::BAD_REQUEST, format!("bad request: {error}")),
-                Err(rejection) => {
-                    failure(rejection.status(), format!("the request is cut short or over {MAX_BODY_BYTES} bytes"))
-                }
+                Err(error) => failure(StatusCode::BAD_REQUEST, format!("bad request: {error}")),
             }
         };
         Self(self.0.route(&format!("/v1/{}", C::VERB), post(route)))

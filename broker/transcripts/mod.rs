@@ -24,7 +24,7 @@ pub use lines::mentions;
 pub use meter::Meter;
 pub use reader::Reader;
 #[cfg(test)]
-pub use turns::{origins, start_of_prompt, turn_ended};
+pub use turns::{origins, turn_ended};
 
 /// The most that one call passes over. Ordinary calls stop within a few hundred kilobytes; this
 /// leaves room to get past tool output of many megabytes.

@@ -3,20 +3,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use synapse_client::wire::{self, Caller, Hook, Intent, Kind, Letter, Mark, Moment, Prompt, Start, Verdict};
-use synapse_client::{Env, Home};
 
 use crate::agents::{self, Asker};
 use crate::config::{Config, ConfigFile};
 use crate::hosts::{self, Waking};
-use crate::processes::Processes;
-use crate::state::{DAY, Effect, MINUTE, Ms, SECOND, Site, State, timestamp};
-use crate::{links, mail, store, turns};
+
+use crate::state::{DAY, Effect, MINUTE, Ms, SECOND, State, timestamp};
+use crate::{links, mail, turns};
 
 const AGENTS: usize = 3;
 const NOON: Ms = 1_800_014_400_000;
@@ -115,17 +113,7 @@ struct Simulation {
 impl Simulation {
     fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let (home, zone) = (Home::at(dir.path().into()), Some(TimeZone::UTC));
-        let site = Site {
-            env: Env::default(),
-            home,
-            url: String::new(),
-            started_at: NOON,
-            zone,
-            processes: Processes::below(Some(std::process::id())),
-        };
-        let config_file = ConfigFile::open(site.home.config()).unwrap().0;
-        let s = State::new(store::open_in_memory().unwrap(), limits(3, false), config_file, Arc::new(site));
+        let s = State::for_test(dir.path(), limits(3, false), NOON);
         let (paused, halted, ticket, wake, woken, sent, received) = Default::default();
         let mut simulation = Self { s, dir, paused, halted, ticket, wake, woken, sent, received };
         for agent in 0..AGENTS {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
+use synapse_client::show::Show;
 use synapse_client::text::harmless;
 use synapse_client::wire::{Diagnose, PROBE_PREFIX};
 use synapse_client::{Client, Env};
@@ -42,8 +43,8 @@ impl Check {
     }
 }
 
-impl Checkup {
-    pub fn text(&self) -> String {
+impl Show for Checkup {
+    fn show(&self, _: jiff::Timestamp) -> String {
         let lines = self.checks.iter().map(|check| {
             let fix = check.fix.as_ref().map(|fix| format!("    fix: {fix}\n")).unwrap_or_default();
             format!("{} {}: {}\n{fix}", if check.ok { '✓' } else { '✗' }, check.part, check.finding)

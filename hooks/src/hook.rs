@@ -56,6 +56,11 @@ pub async fn run(host: &str, event: Option<&str>, env: &Env) -> Result<()> {
     Ok(client.confirm(lease).await?)
 }
 
+/// What each host would make of `payload`, without a broker.
+pub fn translations(payload: &[u8], event: Option<&str>, env: &Env) -> Vec<Hook> {
+    HOSTS.iter().filter_map(|host| Some(host.translate(payload, event, env).ok()??.hook)).collect()
+}
+
 /// Rust's runtime opens `/dev/null` for reading and writing in place of a closed standard stream,
 /// where every write would succeed and mail would count as delivered.
 fn output_was_closed() -> bool {

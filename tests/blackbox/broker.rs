@@ -51,12 +51,12 @@ fn the_broker_keeps_nothing_of_its_first_caller() {
 
 #[test]
 fn its_files_are_private_whatever_the_umask() {
-    let world = World::new();
+    let mut world = World::new();
     fs::remove_file(world.path(".synapse/config.toml")).unwrap();
     fs::remove_dir(world.path(".synapse")).unwrap();
     // Without a configuration it would scan, so it is given a root below which there is nothing.
     let nobody = crate::host::Shell::start(&world, "sh", "", &[]);
-    world.root.set(nobody.pid);
+    world.root = nobody.pid.into();
     finish(world.program("/bin/sh").args(["-c", "umask 0; exec \"$0\" broker start", BIN]), b"").ok();
     let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&world.path(".synapse")), 0o700);

@@ -94,9 +94,9 @@ fn a_locked_thread_is_an_agent_unless_it_is_a_subagents() {
 
 #[test]
 fn the_scan_finds_each_terminal_once_and_can_be_turned_off() {
-    let world = World::new();
+    let mut world = World::new();
     let root = Shell::start(&world, "sh", "", &[]);
-    world.root.set(root.pid);
+    world.root = root.pid.into();
     let _outside_the_root = world.claude_with("elsewhere", &[]);
     root.run("mkdir hosts; cp /bin/sh hosts/claude; cp /bin/sh hosts/codex; PATH=$HOME/hosts:$PATH");
     // Each waits on a pipe that the root holds open, and so ends with it.

@@ -1,11 +1,11 @@
 //! A scratch machine, and ways to run Synapse on it.
 
-use std::cell::Cell;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -22,7 +22,7 @@ pub struct World {
     _dir: TempDir,
     pub home: PathBuf,
     /// Synapse sees only what descends from this process.
-    pub root: Cell<u32>,
+    pub root: AtomicU32,
 }
 
 #[derive(Debug)]
@@ -93,7 +93,7 @@ impl World {
     /// Tests share one process, so the scan would find the hosts of the others.
     pub fn with(config: &str) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let world = Self { home: dir.path().canonicalize().unwrap(), _dir: dir, root: Cell::new(std::process::id()) };
+        let world = Self { home: dir.path().canonicalize().unwrap(), _dir: dir, root: std::process::id().into() };
         world.configure(config);
         world
     }
@@ -128,7 +128,7 @@ impl World {
         let mut command = Command::new(program.as_ref());
         command.env_clear().current_dir(&self.home).env("HOME", &self.home).env("TZ", "UTC");
         command.env("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", self.home.display()));
-        command.env("SYNAPSE_PORT", "0").env("SYNAPSE_PROCESS_ROOT", self.root.get().to_string());
+        command.env("SYNAPSE_PORT", "0").env("SYNAPSE_PROCESS_ROOT", self.root.load(Ordering::Relaxed).to_string());
         command
     }
 

@@ -1,6 +1,7 @@
 //! The commands that are one call to the broker.
 
 mod broker;
+mod colour;
 mod input;
 
 use std::fs::File;
@@ -17,7 +18,7 @@ use serde::Serialize;
 pub use self::broker::{BrokerCommand, stop};
 use crate::show::Show;
 use crate::wire::{self, Call, ChainId};
-use crate::{Client, Error};
+use crate::{Client, Env, Error, Hosts};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -134,9 +135,13 @@ pub enum TokenCommand {
 pub struct Terminal {
     pub client: Client,
     pub json: bool,
+    colour: bool,
 }
 
 impl Terminal {
+    pub fn new(env: &Env, hosts: &dyn Hosts, json: bool) -> Result<Self> {
+        Ok(Self { client: Client::new(env, hosts)?, json, colour: colour::wanted(env) })
+    }
     /// Mail counts as delivered only once it has been written out.
     pub async fn report<C: Call<Reply: Show>>(&self, call: C) -> Result<()> {
         self.hand_over::<C>(self.client.call(&call).await?).await
@@ -148,7 +153,11 @@ impl Terminal {
     }
 
     pub fn show(&self, reply: &(impl Show + Serialize)) -> Result<()> {
-        Ok(print(&if self.json { serde_json::to_string(reply)? + "\n" } else { reply.show(Timestamp::now()) })?)
+        Ok(print(&match (self.json, self.colour) {
+            (true, _) => serde_json::to_string(reply)? + "\n",
+            (false, true) => colour::paint(&reply.show(Timestamp::now())),
+            (false, false) => reply.show(Timestamp::now()),
+        })?)
     }
 
     /// Waits through the broker's restarts, but like any open stream doesn't undo a stop.
