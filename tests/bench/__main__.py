@@ -1,7 +1,8 @@
-"""The benchmark's command line. Nothing here stops a process: the sandbox ends them all."""
+"""The benchmark's command line. The sandbox ends the processes that are left."""
 
 import argparse
 import json
+import math
 import os
 import platform
 import shutil
@@ -12,6 +13,7 @@ from dataclasses import asdict, replace
 from fnmatch import fnmatch
 from pathlib import Path
 
+from . import survey
 from .contestant import Contestant
 from .hcom import Hcom
 from .process import InvalidSample
@@ -19,15 +21,20 @@ from .results import HEADER, Result, measure
 from .rows import ROWS, Row, Scale
 from .synapse import Synapse
 
-FULL = Scale(samples=100, agents=50, messages=100_000, burst=256, megabyte=1_000_000)
-QUICK = Scale(samples=3, agents=5, messages=500, burst=32, megabyte=10_000)
+FULL = Scale(
+    100, 50, messages=100_000, burst=256, megabyte=1_000_000, files=50_000, idle_seconds=20
+)
+QUICK = Scale(3, 5, messages=500, burst=32, megabyte=10_000, files=500, idle_seconds=1)
+# Tables of their own, each from a broker of its own.
+SURVEYS = ["footprint", "verbs"]
+NAMES = [row.name for row in ROWS] + SURVEYS
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tests/sandbox python -m tests.bench",
         description="Times Synapse beside hcom, and prints the medians as a Markdown table.",
-        epilog=f"rows: {', '.join(row.name for row in ROWS)}",
+        epilog=f"rows: {', '.join(NAMES)}",
     )
     parser.add_argument("rows", nargs="*", default=["*"], help="names or globs (default: all)")
     parser.add_argument("--only", choices=["synapse", "hcom"], help="leave the other tool out")
@@ -40,7 +47,7 @@ def arguments() -> argparse.Namespace:
     if "SYNAPSE_SANDBOX" not in os.environ:
         parser.error("the benchmark starts agents, so it runs only in tests/sandbox")
     for pattern in parsed.rows:
-        if not any(fnmatch(row.name, pattern) for row in ROWS):
+        if not any(fnmatch(name, pattern) for name in NAMES):
             parser.error(f"no row matches {pattern!r}; see --help")
     return parsed
 
@@ -52,30 +59,47 @@ def contestants(only: str | None) -> Iterator[Contestant]:
             yield kind(Path.home() / kind.name.lower(), binary)
 
 
-def grow(tool: Contestant, scale: Scale) -> None:
+def grow(tool: Contestant, scale: Scale, had: int, history: int) -> None:
     tool.agent("sender")
     tool.agent("receiver")
-    while len(tool.agents) < scale.agents:
+    while len(tool.agents) < scale.agents * history:
         tool.agent(f"bystander-{len(tool.agents)}")
-    tool.seed(scale.messages)
+    tool.seed(scale.messages * (history - had))
 
 
 def run(rows: Sequence[Row], tools: Sequence[Contestant], scale: Scale) -> Iterator[Result]:
-    grown = False
+    histories = dict.fromkeys(tools, 0)
     for row in rows:
-        if row.with_history and not grown:
-            for tool in tools:
-                grow(tool, scale)
-            grown = True
-        if entrants := [t for t in tools if isinstance(t, Synapse) or not row.synapse_only]:
+        entrants = [tool for tool in tools if isinstance(tool, Synapse) or not row.synapse_only]
+        for tool in entrants:
+            if histories[tool] < row.history:
+                grow(tool, scale, histories[tool], row.history)
+                histories[tool] = row.history
+        if entrants:
             yield measure(row, entrants, scale)
+
+
+def surveys(names: Sequence[str], scale: Scale) -> Iterator[str]:
+    for name in names:
+        tool = Synapse(Path.home() / name, os.environ["SYNAPSE_BIN"])
+        if name == "footprint":
+            yield "\n| Footprint | |\n|---|--:|"
+            yield from survey.footprint(tool, scale.idle_seconds)
+        else:
+            for size in ("Small", "Large"):
+                yield f"\n| {size} | CLI | MCP | HTTP |\n|---|--:|--:|--:|"
+                yield from survey.verbs(tool, math.ceil(scale.samples / 5))
+                if size == "Small":
+                    grow(tool, scale, 0, 1)
+        tool.command("broker", "stop").run()
 
 
 def main() -> None:
     options = arguments()
     sizes = {name: getattr(options, name) for name in ("samples", "agents", "messages")}
     scale = replace(QUICK if options.quick else FULL, **{k: v for k, v in sizes.items() if v})
-    rows = [row for row in ROWS if any(fnmatch(row.name, pattern) for pattern in options.rows)]
+    chosen = [name for name in NAMES if any(fnmatch(name, pattern) for pattern in options.rows)]
+    rows = [row for row in ROWS if row.name in chosen]
 
     # posix_spawn can't choose a folder, so every agent works in this process's.
     project = Path.home() / "project"
@@ -89,8 +113,11 @@ def main() -> None:
         print(json.dumps(report))
         return
     print(f"Medians on {machine}. Large: {scale.agents} agents and {scale.messages:,} messages.")
+    print(f"Huge: ten times that. Among claims: {scale.files // 50:,}, and {scale.files:,} files.")
     if options.quick:
         print("A quick run: transcripts and bursts are a fraction of their stated size.")
+    for line in surveys([name for name in SURVEYS if name in chosen], scale):
+        print(line, flush=True)
     print(f"\n{HEADER}")
     for result in results:
         print(result.markdown(), flush=True)

@@ -22,7 +22,7 @@ def require(condition: object, complaint: str) -> None:
 class Command:
     argv: Sequence[str]
     env: Mapping[str, str]
-    # Written before the start, so it has to fit a pipe's buffer.
+    # Written before the start: into a pipe if it fits that, else into a file in memory.
     stdin: str = ""
 
     def start(self) -> "Running":
@@ -47,13 +47,22 @@ class Finished:
         return self.seconds
 
 
+def _filled(data: bytes) -> int:
+    if len(data) > 60_000:
+        file = os.memfd_create("stdin")
+        os.pwrite(file, data, 0)
+        return file
+    source, feed = os.pipe()
+    os.write(feed, data)
+    os.close(feed)
+    return source
+
+
 class Running:
     def __init__(self, command: Command):
         self._argv = command.argv
         self._output = b""
-        source, feed = os.pipe()
-        os.write(feed, command.stdin.encode())
-        os.close(feed)
+        source = _filled(command.stdin.encode())
         self._drain, sink = os.pipe()
         streams = [(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate((source, sink, sink))]
         argv = list(command.argv)

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from itertools import compress, count
+from pathlib import Path
 
 from .contestant import BODY, Contestant, let_block
 from .process import Command, InvalidSample, require
+from .survey import fill_repository
+from .synapse import Synapse
 from .transcript import append_turns
 
 Sample = Callable[[], float]
@@ -22,6 +25,9 @@ class Scale:
     messages: int
     burst: int
     megabyte: int
+    # In the repository, with a fiftieth as many claims.
+    files: int
+    idle_seconds: float
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,8 @@ class Row:
     share: float = 1.0
     is_rate: bool = False
     synapse_only: bool = False
-    with_history: bool = False
+    # How many times the stated agents and messages it needs.
+    history: int = 0
 
 
 def unique_text() -> str:
@@ -157,6 +164,57 @@ def five_links(tool: Contestant, _scale: Scale) -> Sample:
     return sample
 
 
+def large_payload(tool: Contestant, scale: Scale) -> Sample:
+    response = {"stdout": 'a line of "output"\n' * (5 * scale.megabyte // 22)}
+    hook = tool.hook(tool.agent("receiver"), "PostToolUse", tool_response=response)
+    return lambda: hook.run().silent()
+
+
+def inbox(tool: Contestant, _scale: Scale) -> Sample:
+    sender, receiver = tool.agent("sender"), tool.agent("receiver")
+
+    def sample() -> float:
+        text = unique_text()
+        tool.send(sender, receiver.name, text).run()
+        return tool.command("inbox", agent=receiver).run().showing(text)
+
+    return sample
+
+
+def cold_start(tool: Contestant, _scale: Scale) -> Sample:
+    name = tool.agent("sender").name
+
+    def sample() -> float:
+        tool.command("broker", "stop").run().showing("Stopped")
+        return tool.peers().run().showing(name)
+
+    return sample
+
+
+def among_claims(event: str, tool: Contestant, scale: Scale) -> Sample:
+    """An edit of a file that nobody has claimed, a new one each time."""
+    editor, claimer = tool.agent("receiver"), tool.agent("claimer")
+    if not Path("src").exists():
+        fill_repository(scale.files)
+    shapes = ["src/part-{}/file-0.rs", "src/part-{}/*.toml", "src/**/claimed-{}.rs", "docs/{}"]
+    paths = [shapes[n % len(shapes)].format(n) for n in range(scale.files // 50)]
+    if isinstance(tool, Synapse):
+        tool.command("claim", *paths, agent=claimer).run()
+        claimed = {"file_path": str(Path(paths[0]).absolute())}
+        stop = tool.hook(editor, "PreToolUse", tool_name="Edit", tool_input=claimed).run().output
+        require(
+            "deny" in stop or "contested" in tool.command("claim").run().output, "no claim holds"
+        )
+    numbers = count(1)
+
+    def sample() -> float:
+        number = next(numbers)
+        edit = {"file_path": str(Path(f"src/part-{number // 50}/file-{number}.rs").absolute())}
+        return tool.hook(editor, event, tool_name="Edit", tool_input=edit).run().silent()
+
+    return sample
+
+
 MAIL = [
     Row("pre-tool", "Hook before a tool", partial(empty_hook, "PreToolUse")),
     Row("post-tool", "Hook after a tool, empty", partial(empty_hook, "PostToolUse")),
@@ -164,6 +222,7 @@ MAIL = [
     Row("prompt", "Prompt hook, empty", partial(empty_hook, "UserPromptSubmit")),
     Row("prompt-mail", "Prompt hook, delivering", partial(delivering_hook, "UserPromptSubmit")),
     Row("send", "`send`", send),
+    Row("inbox", "`inbox`, one message", inbox, synapse_only=True),
     Row("peers", "`peers`", peers, share=0.5),
     Row("blocked-reader", "Send to a blocked reader", blocked_reader, share=0.2),
     Row("burst-8", "Sends from 8 processes", partial(burst, 8), share=0.03, is_rate=True),
@@ -177,8 +236,18 @@ ROWS = [
     Row("links", "Prompt hook, pulling from five links", five_links, synapse_only=True),
     Row("read-50", "`read`, 50 MB transcript", partial(read, 50), share=0.1),
     Row("read-500", "`read`, 500 MB transcript", partial(read, 500), share=0.05),
+    Row("payload", "Hook after a tool, 5 MB payload", large_payload, share=0.2),
+    Row("claims-pre", "Hook before an edit, among claims", partial(among_claims, "PreToolUse")),
+    Row("claims-post", "Hook after an edit, among claims", partial(among_claims, "PostToolUse")),
+    Row("cold", "Cold start, to the first answer", cold_start, share=0.2, synapse_only=True),
     *(
-        replace(row, name=f"large-{row.name}", title=f"{row.title}, large", with_history=True)
+        replace(row, name=f"large-{row.name}", title=f"{row.title}, large", history=1)
         for row in MAIL
+    ),
+    *(
+        replace(
+            row, name=f"huge-{row.name}", title=f"{row.title}, huge", history=10, synapse_only=True
+        )
+        for row in MAIL[:8]
     ),
 ]

@@ -8,12 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import cached_property
-from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
 from .contestant import BODY, Agent, Contestant, let_block
-from .process import PATIENCE, Command, require
+from .interfaces import Http, Mcp
+from .process import PATIENCE, Command
 
 # Limits are still checked and charged, but lie beyond what the benchmark reaches.
 CONFIG = """\
@@ -27,19 +27,15 @@ per_link = 100000
 per_agent = 100000
 per_day = 100000
 """
-HANDSHAKE: list[dict[str, object]] = [
-    {
-        "id": 1,
-        "method": "initialize",
-        "params": {
-            "protocolVersion": "2025-11-25",
-            "capabilities": {},
-            "clientInfo": {"name": "claude-code", "version": "2.1.358"},
-        },
-    },
-    {"method": "notifications/initialized"},
-]
 SEEDERS = 32
+# Mail is read off as the history grows, since no real inbox holds thousands.
+SEED_ROUND = 10_000
+
+
+def resident(pid: int) -> str:
+    kilobytes = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
+    now, peak = (int(kilobytes[field]) / 1000 for field in ("VmRSS", "VmHWM"))
+    return f"{now:.1f} MB, peak {peak:.1f}"
 
 
 class Synapse(Contestant):
@@ -97,38 +93,43 @@ class Synapse(Contestant):
         return rung - sending.started
 
     def seed(self, messages: int) -> None:
-        sender = self.agent("sender")
-        receivers = [agent for agent in self.agents.values() if agent is not sender]
-        self._post_history([receivers[n % len(receivers)].name for n in range(messages)])
-        for receiver in receivers:
-            self.drain(receiver)
+        receivers = [agent.name for role, agent in self.agents.items() if role != "sender"]
+        for done in range(0, messages, SEED_ROUND):
+            count = min(SEED_ROUND, messages - done)
+            self._post_history([receivers[n % len(receivers)] for n in range(count)])
+            for receiver in receivers:
+                with closing(self.connect(receiver)) as http:
+                    while lease := json.loads(http.post("inbox", {}))["lease"]:
+                        http.post("confirm", {"lease": lease})
+        # Waits for the search index, which would otherwise be filled while other rows are timed.
+        self.command("search", "backoff").run()
 
     def memory(self) -> str:
-        status = Path(f"/proc/{self._broker()['pid']}/status").read_text()
-        kilobytes = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", status))
-        now, peak = (int(kilobytes[field]) / 1000 for field in ("VmRSS", "VmHWM"))
-        return f"{now:.1f} MB, peak {peak:.1f}"
+        return resident(self.broker()["pid"])
 
-    def _broker(self) -> Any:
-        return json.loads(self.command("broker", "status", "--json").run().output)
+    def broker(self) -> Any:
+        return json.loads((self.home / ".synapse/broker.json").read_text())
+
+    def connect(self, agent: str) -> Http:
+        token = (self.home / ".synapse/token").read_text().strip()
+        return Http(self.broker()["url"], token, {"agent": agent, "cwd": str(Path.cwd())})
+
+    def mcp(self, agent: Agent) -> Mcp:
+        """With its doorbell stream open, to a socket that is there only for the sleeper."""
+        socket_path = str(self.home / f"{agent.name}.sock")
+        inbox = {
+            "CLAUDE_CODE_MESSAGING_SOCKET": socket_path,
+            "CLAUDE_CODE_MESSAGING_TOKEN": "dummy",
+        }
+        return Mcp(self.binary, {**agent.env, **inbox})
 
     def _post_history(self, recipients: list[str]) -> None:
         """Sends from many connections at once, so that the broker can share commits among them."""
-        address = self._broker()["url"].removeprefix("http://").rstrip("/")
-        headers = {
-            "Authorization": f"Bearer {(self.home / '.synapse/token').read_text().strip()}",
-            "Content-Type": "application/json",
-            "Synapse-Caller": json.dumps({"agent": "historian"}),
-        }
 
         def post(share: list[str]) -> None:
-            with closing(HTTPConnection(address, timeout=PATIENCE)) as http:
+            with closing(self.connect("historian")) as http:
                 for to in share:
-                    body = json.dumps({"to": to, "text": BODY}).encode()
-                    http.request("POST", "/v1/send", body, headers)
-                    response = http.getresponse()
-                    answer = response.read()
-                    require(response.status == 200, f"seeding failed: {answer!r}")
+                    http.post("send", {"to": to, "text": BODY})
 
         with ThreadPoolExecutor(SEEDERS) as pool:
             list(pool.map(post, (recipients[n::SEEDERS] for n in range(SEEDERS))))
@@ -136,20 +137,11 @@ class Synapse(Contestant):
     @cached_property
     def _inbox(self) -> socket.socket:
         """The sleeper's inbox socket, with a `synapse mcp` that rings it."""
-        sleeper, path = self.agent("sleeper"), str(self.home / "inbox.sock")
-        inbox = socket.create_server(path, family=socket.AF_UNIX)
+        sleeper = self.agent("sleeper")
+        inbox = socket.create_server(str(self.home / "sleeper.sock"), family=socket.AF_UNIX)
         inbox.settimeout(PATIENCE)
-        messaging = {"CLAUDE_CODE_MESSAGING_SOCKET": path, "CLAUDE_CODE_MESSAGING_TOKEN": "dummy"}
         # Kept, because the server exits when its input closes.
-        self._server = server = subprocess.Popen(
-            [self.binary, "mcp"],
-            env={**sleeper.env, **messaging},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            text=True,
-        )
-        for message in HANDSHAKE:
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+        self._server = self.mcp(sleeper)
         self.command("link", self.agent("asker").name, sleeper.name, "--wake").run()
         let_block()
         return inbox
