@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::shell::{Args, Command, is_known, listed, program_name, resolve};
 
-const VERBS: &str = "link unlink subscribe unsubscribe token approve deny pause resume setup uninstall ui";
+/// `hook` and `mcp` would let an agent speak as its host, and say that the person has typed.
+const VERBS: &str = "link unlink subscribe unsubscribe token approve deny pause resume setup uninstall ui hook mcp";
 const TOOLS: &str = "synapse_link synapse_unlink synapse_subscribe synapse_unsubscribe";
 /// The last is also the start of the names of SQLite's side files.
 const SECRETS: [&str; 3] = ["token", "operator-token", "synapse.db"];

@@ -1,7 +1,7 @@
 use super::*;
 
 fn walked(line: &str) -> Walk {
-    walk(line, Path::new("/repo"), &[("HOME", "/home/ann")])
+    walk(line, Path::new("/repo"), &[("HOME", "/home/dev")])
 }
 
 #[test]
@@ -11,7 +11,7 @@ fn lines_become_the_commands_that_they_run() {
         ("a $(b) \"x `c`\"", &["b", "c", "a,\u{FDD1},x \u{FDD1}"]),
         ("x='1 2'; a $x \"$x\" $y ''", &["a,1,2,1 2,\u{FDD0},"]),
         ("x=1; (x=2); x=3 a; b $x", &["a", "b,1"]),
-        ("a ~ ~/x '~' k=~/y", &["a,/home/ann,/home/ann/x,~,k=/home/ann/y"]),
+        ("a ~ ~/x '~' k=~/y", &["a,/home/dev,/home/dev/x,~,k=/home/dev/y"]),
         (r"a $'\x41\102\n' \$b # c", &["a,AB\n,$b"]),
         ("case $x in (a|b) c;; d) e;& *) f\nesac; g", &["c", "e", "f", "g"]),
         ("a $(case x in y) b;; esac)", &["b", "a,\u{FDD1}"]),
@@ -35,7 +35,7 @@ fn redirections_are_resolved_from_the_folder_of_the_moment() {
     let walk = walked("cd src; (cd /tmp; a >x 2>&1); { b <../y; } &>>~/z; ((n > 1))");
     let redirects = walk.commands.iter().flat_map(|command| &command.redirects);
     let found: Vec<_> = redirects.map(|redirect| (redirect.path.to_str().unwrap(), redirect.writes)).collect();
-    assert_eq!(found, [("/tmp/x", true), ("/repo/y", false), ("/home/ann/z", true)]);
+    assert_eq!(found, [("/tmp/x", true), ("/repo/y", false), ("/home/dev/z", true)]);
 }
 
 #[test]

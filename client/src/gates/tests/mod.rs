@@ -10,11 +10,11 @@ fn gates() -> Gates {
     let commands = ["systemctl restart", "make ship-*", "bin/wipe", "rm --no-preserve-root"];
     let rule = json!({ "name": "restart", "commands": commands, "tools": ["github/merge_*", "WebFetch"] });
     let rules = vec![serde_json::from_value(rule).unwrap()];
-    Gates { rules, synapse_home: "/home/ann/.synapse".into(), user_home: "/home/ann".into() }
+    Gates { rules, synapse_home: "/home/dev/.synapse".into(), user_home: "/home/dev".into() }
 }
 
 fn holding(gates: &Gates, line: &str) -> Option<String> {
-    gates.holding(&Action::Command { command: line.into() }, Path::new("/home/ann/repo"))
+    gates.holding(&Action::Command { command: line.into() }, Path::new("/home/dev/repo"))
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn files_and_tools_meet_their_gates() {
         (edit("../.synapse/config.toml"), Some("synapse")),
         (edit(".synapse/config.toml"), None),
         (read("~/.synapse/operator-token"), Some("synapse")),
-        (read("/home/ann/.synapse/synapse.db-wal"), Some("synapse")),
-        (read("/home/ann/.synapse/config.toml"), None),
+        (read("/home/dev/.synapse/synapse.db-wal"), Some("synapse")),
+        (read("/home/dev/.synapse/config.toml"), None),
         (mcp("synapse", "synapse_subscribe"), Some("synapse")),
         (mcp("synapse", "synapse_send"), None),
         (mcp("github", "merge_pull_request"), Some("restart")),
@@ -52,7 +52,7 @@ fn files_and_tools_meet_their_gates() {
         (Action::Other { tool: "WebFetch".into() }, Some("restart")),
         (Action::Other { tool: "Task".into() }, None),
     ] {
-        assert_eq!(gates().holding(&action, Path::new("/home/ann/repo")).as_deref(), expected, "{action:?}");
+        assert_eq!(gates().holding(&action, Path::new("/home/dev/repo")).as_deref(), expected, "{action:?}");
     }
 }
 

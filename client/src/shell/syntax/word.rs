@@ -9,7 +9,7 @@ pub type Word = Vec<Piece>;
 pub enum Piece {
     Bare(String),
     Quoted(String),
-    /// `$name` or `${name:-default}`. A tilde is the variable `HOME`, and `~ann` is one called `~ann`.
+    /// `$name` or `${name:-default}`. A tilde is the variable `HOME`, and `~dev` is one called `~dev`.
     Variable {
         name: String,
         default: Option<Word>,
