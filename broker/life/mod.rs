@@ -87,7 +87,7 @@ async fn start(env: &Env, home: &Home) -> Result<Option<Running>> {
     }
     let db = store::open(home)?;
     let tokens = Tokens::load(home)?;
-    let listener = listen(env).await?;
+    let listener = listen(env, home).await?;
     let url = format!("http://{}", listener.local_addr()?);
     let root = env
         .var("SYNAPSE_PROCESS_ROOT")
@@ -129,18 +129,19 @@ async fn elect(home: &Home) -> Result<Option<File>> {
     }
 }
 
-async fn listen(env: &Env) -> Result<TcpListener> {
+async fn listen(env: &Env, home: &Home) -> Result<TcpListener> {
     let port = match env.var("SYNAPSE_PORT") {
         Some(port) => port.trim().parse().with_context(|| format!("SYNAPSE_PORT is {port:?}, not a port number"))?,
         None => PREFERRED_PORT,
     };
-    match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
-        Ok(listener) => Ok(listener),
-        Err(error) => {
-            tracing::info!("port {port} is not available ({error}); taking a free one");
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")
+    // Where any port will do, the last one is best: an open canvas and its credential belong to it.
+    for port in [Some(port), Address::last_port(home)].into_iter().flatten().filter(|port| *port != 0) {
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+            Ok(listener) => return Ok(listener),
+            Err(error) => tracing::info!("port {port} is not available ({error}); taking another"),
         }
     }
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")
 }
 
 fn open_log(home: &Home) -> Result<()> {

@@ -27,6 +27,12 @@ impl Address {
         serde_json::from_str(&io::read_to_string(held.then_some(file)?).ok()?).ok()
     }
 
+    /// The port of the broker that ran last. Anyone may have it by now, so it is never one to call.
+    pub fn last_port(home: &Home) -> Option<u16> {
+        let address: Self = serde_json::from_slice(&std::fs::read(path(home)).ok()?).ok()?;
+        address.url.rsplit(':').next()?.parse().ok()
+    }
+
     /// The address stands until the returned file is closed.
     pub fn publish(&self, home: &Home) -> Result<File> {
         let json = serde_json::to_vec(self)?;
