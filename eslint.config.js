@@ -6,5 +6,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["static/**"], languageOptions: { globals: globals.browser } },
+  // These hand functions to the page.
+  { files: ["tests/browser/**"], languageOptions: { globals: globals.browser } },
   { ignores: ["static/**"], languageOptions: { globals: globals.node } },
 ];

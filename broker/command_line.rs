@@ -11,7 +11,7 @@ use synapse_client::text::harmless;
 use synapse_client::{Client, Env, mcp};
 use synapse_hooks::{AllHosts, doctor, hook, installers, setup, statusline};
 
-use crate::life;
+use crate::{canvas, demo, life};
 
 /// Connects the coding agents on this machine. Run `synapse setup` once, then start them as usual.
 #[derive(Parser)]
@@ -32,6 +32,10 @@ enum Command {
     Doctor,
     /// Take Synapse out of the agent CLIs again
     Uninstall(setup::Uninstall),
+    /// Open the canvas: every agent on one live page
+    Ui(canvas::Opening),
+    /// Show the canvas with made-up agents, apart from all that is yours
+    Demo(canvas::Opening),
     #[command(flatten)]
     Call(cli::Command),
     /// Start, stop or inspect the broker
@@ -106,6 +110,8 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
         Command::Call(command) => terminal()?.run(command).await?,
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
+        Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,
+        Command::Demo(opening) => demo::run(&env, opening, json).await?,
         Command::Mcp => mcp::serve(env, &AllHosts).await?,
         Command::Statusline => statusline::run(&env).await?,
         Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),

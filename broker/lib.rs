@@ -10,12 +10,15 @@
 //! | `links`, `transcripts`, `secrets` | shared context |
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `canvas`, `demo` | the page, and made-up agents to show on it |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep` | the broker itself |
 
 mod agents;
+mod canvas;
 pub mod command_line;
 mod config;
+mod demo;
 mod discovery;
 mod events;
 mod gates;

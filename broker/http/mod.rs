@@ -1,6 +1,7 @@
 //! The routes. Each only carries a request to its operation and the result back.
 
 mod guard;
+mod page;
 mod streams;
 
 use std::sync::{Arc, PoisonError, RwLock};
@@ -21,6 +22,7 @@ use tokio::sync::{Notify, watch};
 
 use self::guard::Credentials;
 use crate::agents::{self, Asker};
+use crate::canvas;
 use crate::life::Tokens;
 use crate::refusal::Refusal;
 use crate::state::{Site, State};
@@ -39,6 +41,7 @@ pub struct App {
     tokens: Arc<RwLock<Tokens>>,
     /// Changes with the tokens, which ends the streams that were opened with the old ones.
     rotated: watch::Sender<()>,
+    codes: canvas::Codes,
 }
 
 impl App {
@@ -49,6 +52,7 @@ impl App {
             stopping: Arc::default(),
             tokens: Arc::new(RwLock::new(tokens)),
             rotated: watch::Sender::new(()),
+            codes: canvas::Codes::default(),
         }
     }
 
@@ -95,6 +99,11 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Synced, gates::approve)
         .operation(Synced, gates::deny)
         .operation(Written, upkeep::diagnose)
+        .operation(Written, canvas::snapshot)
+        .operation(Written, canvas::place)
+        .operation(Synced, canvas::set_limits)
+        .call(page::markdown)
+        .call(page::ui)
         .call(streams::inbox)
         .call(hook)
         .call(confirm)
@@ -110,6 +119,7 @@ pub async fn serve(listener: TcpListener, app: App) {
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), guard::token))
+        .merge(page::without_token())
         .layer(middleware::from_fn_with_state(app.clone(), guard::origin))
         .with_state(app);
     let Err(error) = axum::serve(listener, router).await else { return };

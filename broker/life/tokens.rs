@@ -35,7 +35,19 @@ impl Tokens {
 
     pub fn role_of(&self, presented: &str) -> Option<Role> {
         let is = |token: &str| bool::from(token.as_bytes().ct_eq(presented.as_bytes()));
-        is(&self.agent).then_some(Role::Agent).or(is(&self.operator).then_some(Role::Operator))
+        let is_page = || presented.split_once('.').is_some_and(|(page, _)| is(&self.signed(page)));
+        is(&self.agent).then_some(Role::Agent).or((is(&self.operator) || is_page()).then_some(Role::Operator))
+    }
+
+    /// A credential for one browser. It is signed with the operator's token, so it needs no storing,
+    /// gives that token away to nobody, and lasts exactly as long as that token does.
+    pub fn for_page(&self) -> String {
+        self.signed(&format!("page_{:016x}", rand::random::<u64>()))
+    }
+
+    fn signed(&self, page: &str) -> String {
+        let signature = hmac_sha256::HMAC::mac(page, &self.operator);
+        signature.iter().fold(format!("{page}."), |credential, byte| credential + &format!("{byte:02x}"))
     }
 }
 

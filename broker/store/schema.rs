@@ -15,6 +15,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/001_mail.sql")),
     M::up(include_str!("../../migrations/002_links.sql")),
     M::up(include_str!("../../migrations/003_wakes.sql")),
+    M::up(include_str!("../../migrations/004_canvas.sql")),
 ];
 
 /// How long the store is left alone before it syncs what is only written.

@@ -93,4 +93,9 @@ pub enum What {
         paused: bool,
     },
     Configured,
+    /// Agents have new places on the canvas.
+    Moved {
+        places: super::Places,
+        by: Option<String>,
+    },
 }

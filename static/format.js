@@ -1,0 +1,49 @@
+// Values as people read them.
+
+import { model } from "./model.js";
+
+/** Control characters, and the marks that reorder text, with which one command can be made to look like another. */
+const DECEPTIVE = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+
+/** @param {string} text */
+export const harmless = (text) => text.replaceAll("\r\n", "\n").replace(DECEPTIVE, "\ufffd");
+
+/** @param {number} number */
+export const amount = (number) => compact.format(number).replace("K", "k");
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export const count = (number, noun) => `${amount(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/**
+ * The time of day, with the date unless it is today's.
+ * @param {string} timestamp
+ */
+export function when(timestamp) {
+  const date = new Date(timestamp);
+  const time = date.toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+  if (date.toDateString() === new Date().toDateString()) return time;
+  return `${date.toLocaleDateString([], { day: "numeric", month: "short" })}, ${time}`;
+}
+
+/** @param {string} path */
+export function shortPath(path) {
+  const home = model.snapshot?.user_home;
+  return home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+/** @param {{host: string | null, state?: string}} agent One without a host is a script, or was never opened. */
+export function hostTitle({ host, state }) {
+  if (host) return model.snapshot?.hosts[host] ?? host;
+  return state === "offline" ? "not opened yet" : "script";
+}
+
+/**
+ * The broker's errors are clauses, made to follow a program's name.
+ * @param {unknown} error
+ */
+export const reason = (error) => (error instanceof Error ? error.message : String(error));

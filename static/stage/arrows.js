@@ -1,0 +1,102 @@
+// Links, drawn, and the × that removes one.
+
+import { unlink } from "../actions.js";
+import { byId, mirror, setAttribute, svg, within } from "../dom.js";
+import { emit, model, nameOf } from "../model.js";
+import { camera } from "./camera.js";
+import { curve } from "./geometry.js";
+import { drawnPlaces, figureOf } from "./places.js";
+
+/** @import {Link} from "../wire.js" */
+/** @import {Places} from "./layout.js" */
+
+/** The × lies beside the arrow, so that a click on the arrow itself never removes it. */
+const CROSS_ASIDE = 17;
+/** Time for the pointer to get from the arrow to its ×. */
+const LINGER = 350;
+/** With more links than this, each is drawn fainter until one of its ends is pointed at. */
+const MANY = 30;
+
+const layer = byId("arrows");
+const cross = byId("unlink");
+
+/** @type {Map<string, ReturnType<typeof create>>} */
+const views = new Map();
+/** @type {{link?: string, agent?: string}} What the pointer is over. */
+let hovered = {};
+
+const crossedLink = () => hovered.link ?? (model.selection?.kind === "link" ? model.selection.id : "");
+
+/**
+ * @param {string} id
+ * @param {Link} link
+ */
+function create(id, { from, to }) {
+  const [line, head, grip] = ["line", "head", "grip"].map((name) => svg("path", { class: name }));
+  return { element: svg("g", { class: "arrow", "data-id": id }, line, head, grip), line, head, grip, from, to, at: "" };
+}
+
+export function drawArrows() {
+  const { selection, matches } = model;
+  const agent = hovered.agent ?? (selection?.kind === "agent" ? selection.id : null);
+  setAttribute(layer, "data-many", model.links.size > MANY);
+  mirror(layer, views, model.links, create, ({ element }, { from, to, on, live }) => {
+    const id = element.dataset.id;
+    const touches = from === agent || to === agent;
+    setAttribute(element, "data-wakes", on.length > 0);
+    setAttribute(element, "data-live", live);
+    setAttribute(element, "data-strong", touches || id === hovered.link);
+    setAttribute(element, "data-selected", id === selection?.id);
+    setAttribute(element, "data-dimmed", matches ? !(matches.has(from) && matches.has(to)) : agent !== null && !touches);
+  });
+}
+
+/** @param {Places} places */
+export function placeArrows(places) {
+  for (const view of views.values()) {
+    const [from, to] = [figureOf(view.from, places), figureOf(view.to, places)];
+    if (!from || !to) continue;
+    const at = `${from.x} ${from.y} ${from.width} ${from.height} ${to.x} ${to.y} ${to.width} ${to.height}`;
+    if (at === view.at) continue;
+    view.at = at;
+    const { line, head } = curve(from, to);
+    view.line.setAttribute("d", line);
+    view.grip.setAttribute("d", line);
+    view.head.setAttribute("d", head);
+  }
+
+  const link = model.links.get(crossedLink());
+  const place = link && curveBetween(link.from, link.to)?.beside(CROSS_ASIDE / camera.zoom);
+  setAttribute(cross, "hidden", !place);
+  if (!place) return;
+  setAttribute(cross, "aria-label", `Unlink ${nameOf(link.from)} from ${nameOf(link.to)}`);
+  cross.style.translate = `${place.x}px ${place.y}px`;
+}
+
+/**
+ * @param {string} from
+ * @param {string} to
+ */
+export function curveBetween(from, to) {
+  const [start, end] = [from, to].map((id) => figureOf(id, drawnPlaces()));
+  return start && end && curve(start, end);
+}
+
+export function startArrows() {
+  let leaving = 0;
+  /** @param {typeof hovered} now */
+  const hover = (now) => {
+    if (now.link === hovered.link && now.agent === hovered.agent) return;
+    hovered = now;
+    emit("emphasis");
+  };
+  document.addEventListener("pointerover", (event) => {
+    if (event.buttons) return;
+    clearTimeout(leaving);
+    if (within(event, "#unlink")) return;
+    const now = { link: within(event, ".arrow")?.dataset.id, agent: within(event, ".node")?.dataset.id };
+    if (hovered.link && !now.link) leaving = setTimeout(() => hover(now), LINGER);
+    else hover(now);
+  });
+  cross.addEventListener("click", () => unlink(crossedLink()));
+}

@@ -1,0 +1,50 @@
+// Projects, drawn.
+
+import { byId, h, mirror, setAttribute, setText } from "../dom.js";
+import { harmless, shortPath } from "../format.js";
+import { model } from "../model.js";
+import { sizeOf } from "./geometry.js";
+import { frameOf } from "./layout.js";
+import { blocks, titleWidths } from "./places.js";
+
+/** @import {Frame} from "../wire.js" */
+/** @import {Places} from "./layout.js" */
+
+const TITLE_INSET = 16;
+
+/** @type {Map<string, ReturnType<typeof create>>} */
+const views = new Map();
+
+/**
+ * @param {string} key
+ * @param {Frame} frame
+ */
+function create(key, { shading }) {
+  const label = h("span");
+  const title = h("button.title", { title: harmless(shortPath(key)) }, h("span.swatch", { "data-shading": shading }), label);
+  return { element: h("div.frame", { "data-frame": key }, title), title, label, at: "" };
+}
+
+export function drawFrames() {
+  mirror(byId("frames"), views, model.frames, create, (view, frame) => {
+    if (setText(view.label, frame.label)) titleWidths.set(frame.key, view.title.offsetWidth);
+    setAttribute(view.title, "aria-label", `${harmless(frame.label)}: a project, which the arrow keys move`);
+    setAttribute(view.element, "data-dimmed", model.matches && !frame.members.some((id) => model.matches?.has(id)));
+  });
+}
+
+/** @param {Places} places */
+export function placeFrames(places) {
+  for (const [key, block] of blocks()) {
+    const [view, box] = [views.get(key), frameOf(block, places)];
+    if (!view || !box || view.at === JSON.stringify(box)) continue;
+    view.at = JSON.stringify(box);
+    const { width, height } = sizeOf(box);
+    const { style } = view.element;
+    style.transform = `translate(${box.left}px, ${box.top}px)`;
+    style.width = `${width}px`;
+    style.height = `${height}px`;
+    // From afar the title grows, as far as this.
+    style.setProperty("--room", String((width - 2 * TITLE_INSET) / (block.titleWidth || 1)));
+  }
+}

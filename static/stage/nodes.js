@@ -1,0 +1,73 @@
+// Agents, drawn.
+
+import { byId, h, mirror, setAttribute, setText } from "../dom.js";
+import { harmless, hostTitle } from "../format.js";
+import { model } from "../model.js";
+import { labelSizes } from "./places.js";
+
+/** @import {Agent} from "../wire.js" */
+/** @import {Places} from "./layout.js" */
+
+/** @type {Map<string, ReturnType<typeof create>>} */
+const views = new Map();
+
+/** @param {string} id */
+function create(id) {
+  const [name, host, unread] = [h("strong"), h("small"), h("span.unread")];
+  const disc = h("button.disc");
+  const label = h("span.label", { "aria-hidden": "true" }, name, host);
+  const flag = h("span.flag", { "aria-hidden": "true" }, "needs you");
+  const element = h("div.node", { "data-id": id }, h("span.halo"), h("span.tick"), h("span.ring"), disc, label, unread, flag);
+  unread.setAttribute("aria-hidden", "true");
+  // Nodes that all breathed in step would look like one machine.
+  element.style.setProperty("--phase", `${-Math.random() * 5}s`);
+  return { element, disc, label, name, host, unread, at: "" };
+}
+
+/** Also measures the labels that have changed. */
+export function drawNodes() {
+  const asking = new Set(model.snapshot?.approvals.map(({ agent }) => agent));
+  /** @type {Map<string, HTMLElement>} */
+  const relabelled = new Map();
+  // In the order of their frames, which is then the order of the Tab key.
+  const ordered = new Map([...model.agents].sort(([, a], [, b]) => (a.frame < b.frame ? -1 : Number(a.frame > b.frame))));
+  mirror(byId("nodes"), views, ordered, create, (view, agent) => {
+    const state = asking.has(agent.name) && agent.state !== "offline" ? "waiting" : agent.state;
+    const texts = [setText(view.name, agent.name), setText(view.host, hostTitle(agent))];
+    if (texts.includes(true)) relabelled.set(agent.id, view.label);
+    setText(view.unread, agent.unread > 99 ? "99+" : String(agent.unread || ""));
+    setAttribute(view.element, "data-state", state);
+    setAttribute(view.element, "data-dimmed", model.matches?.has(agent.id) === false);
+    setAttribute(view.element, "data-selected", model.selection?.id === agent.id);
+    setAttribute(view.disc, "data-shading", model.frames.get(agent.frame)?.shading);
+    setAttribute(view.disc, "aria-label", describe(agent, state));
+    setAttribute(view.disc, "title", agent.doing && harmless(agent.doing));
+  });
+  // Only after every change, so that the browser lays the page out once.
+  for (const [id, label] of relabelled) labelSizes.set(id, { width: label.offsetWidth, height: label.offsetHeight });
+  for (const id of labelSizes.keys()) if (!views.has(id)) labelSizes.delete(id);
+}
+
+/**
+ * @param {Agent} agent
+ * @param {string} state
+ */
+function describe(agent, state) {
+  const unread = agent.unread ? `, ${agent.unread} unread` : "";
+  return `${agent.name}, ${hostTitle(agent)}, in ${model.frames.get(agent.frame)?.label}, ${state}${unread}`;
+}
+
+/** @param {Places} places */
+export function placeNodes(places) {
+  for (const [id, view] of views) {
+    const place = places.get(id);
+    const at = place ? `translate(${place.x}px, ${place.y}px)` : "";
+    if (at !== view.at) view.element.style.transform = view.at = at;
+  }
+}
+
+/** @param {string} id */
+export const nodeElement = (id) => views.get(id)?.element;
+
+/** @param {string} id */
+export const focusNode = (id) => views.get(id)?.disc.focus({ preventScroll: true });
