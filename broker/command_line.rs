@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use synapse_client::cli::{self, Terminal, print};
 use synapse_client::text::harmless;
 use synapse_client::{Client, Env, mcp};
-use synapse_hooks::{AllHosts, doctor, hook, installers, setup, statusline};
+use synapse_hooks::{AllHosts, band, doctor, hook, installers, setup, statusline};
 
 use crate::{canvas, demo, life};
 
@@ -51,6 +51,9 @@ enum Command {
     Mcp,
     /// Print the status line; run by hosts
     Statusline,
+    /// Print what the band above the prompt is to show; run by hosts
+    #[command(hide = true)]
+    Band,
 }
 
 #[derive(Subcommand)]
@@ -113,6 +116,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
         Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,
         Command::Demo(opening) => demo::run(&env, opening, json).await?,
         Command::Mcp => mcp::serve(env, &AllHosts).await?,
+        Command::Band => band::run(&env).await?,
         Command::Statusline => statusline::run(&env).await?,
         Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),
         Command::Uninstall(arguments) => {

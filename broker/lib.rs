@@ -11,11 +11,13 @@
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
 //! | `canvas`, `demo` | the page, and made-up agents to show on it |
+//! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep` | the broker itself |
 
 mod agents;
 mod canvas;
+mod claims;
 pub mod command_line;
 mod config;
 mod demo;
@@ -37,3 +39,4 @@ mod transcripts;
 mod turns;
 mod upkeep;
 mod wakes;
+mod work;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use rusqlite::Row;
-use synapse_client::wire::{State as Doing, What};
+use synapse_client::wire::{Caller, State as Doing, What};
 
 use super::adoption::{self, Origin};
 use super::{AgentId, merge};
@@ -208,7 +208,7 @@ pub fn bind(s: &mut State, mut seen: Sighting) -> Result<Option<Session>> {
             .find(|session| session.key.is_none() && seen.key.is_some()),
     };
     match &before {
-        Some(before) if before.ended && seen.source == Source::Discovery && seen.lock.is_none() => return Ok(None),
+        Some(before) if before.ended && !seen.by_hook() && seen.lock.is_none() => return Ok(None),
         Some(before) if !before.ended && before.hooked && seen.source != (Source::Hook { leads: true }) => {
             return Ok(Some(before.clone()));
         }
@@ -303,6 +303,15 @@ pub fn note_transcript(s: &State, mut session: Session, path: Option<&str>) -> R
     Ok(session)
 }
 
+/// A shared daemon has the environment of whichever terminal started it, which says nothing of this session's.
+pub fn note_label(s: &State, session: &Session, caller: &Caller) -> Result<()> {
+    if let Some(label) = caller.label.as_ref().filter(|_| !session.shared) {
+        let label = synapse_client::text::line(label, 40);
+        s.execute("UPDATE sessions SET label = ?1 WHERE id = ?2 AND label IS NOT ?1", (label, session.id))?;
+    }
+    Ok(())
+}
+
 /// Closes the session without a word, for an agent that goes straight on in another.
 /// A session that no hook has confirmed leaves no trace.
 pub fn close(s: &mut State, session: &Session, keep: bool) -> Result<()> {
@@ -337,6 +346,7 @@ pub fn go_offline(s: &mut State, agent: AgentId) -> Result<()> {
     s.activity.remove(&agent);
     let agent = s.agent(agent)?;
     mail::questions::askee_left(s, &agent)?;
+    crate::claims::lapse(s, agent.id)?;
     if agent.registered {
         s.record(&[agent.id], What::Offline { agent: agent.name })?;
     }

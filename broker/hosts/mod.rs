@@ -1,18 +1,31 @@
 //! What differs between hosts as seen from outside. Nothing else in the broker names one.
 
+mod amp;
 mod claude;
 mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+mod opencode;
 
 use std::path::{Path, PathBuf};
 
 use crate::agents::Sighting;
 use crate::processes::{Process, Processes};
-use crate::transcripts::Format;
+use crate::transcripts::Reader;
 
 pub type HostRef = &'static dyn Host;
 
 /// A new host needs an entry here and one in the table of the `hooks` crate.
-pub const ALL: &[HostRef] = &[&claude::Claude, &codex::Codex];
+pub const ALL: &[HostRef] = &[
+    &claude::Claude,
+    &codex::Codex,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &copilot::Copilot,
+    &cursor::Cursor,
+    &amp::Amp,
+];
 
 pub trait Host: Sync {
     fn facts(&self) -> &'static Facts;
@@ -30,7 +43,9 @@ pub trait Host: Sync {
     }
 
     /// Reads the host's own records of its sessions.
-    fn finder(&self) -> Box<dyn Finder>;
+    fn finder(&self) -> Box<dyn Finder> {
+        Box::new(NoRecords)
+    }
 
     /// The file that the host keeps locked while the session `key` lives.
     fn lock(&self, _root: &Path, _key: &str) -> Option<PathBuf> {
@@ -39,6 +54,21 @@ pub trait Host: Sync {
 
     /// Whether the session in `process` was launched with Synapse as a channel.
     fn has_channel(&self, _process: &Process) -> bool {
+        false
+    }
+
+    /// The tool that runs a subagent to its end, if hooks don't tell that subagent's calls from its parent's.
+    fn delegating_tool(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether an MCP request shows that a subagent made it, by itself or by its call's id.
+    fn mcp_tells_subagents(&self) -> bool {
+        true
+    }
+
+    /// Whether a program that is no session of this host, such as its editor, runs the same hooks.
+    fn lends_hooks(&self) -> bool {
         false
     }
 }
@@ -53,10 +83,17 @@ pub struct Facts {
     /// The variable that moves its configuration, and where that is under the user's home otherwise.
     pub root: (&'static str, &'static str),
     pub cap: Cap,
-    pub transcript: &'static dyn Format,
+    pub transcript: &'static dyn Reader,
     pub waking: Waking,
     /// A hook can have it ask the person about a tool call, whatever its permission mode.
     pub has_dialog: bool,
+}
+
+impl Facts {
+    /// Whether its hooks can put text before the model and hold a tool call.
+    pub fn delivers(&self) -> bool {
+        !matches!(self.waking, Waking::Never)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -97,11 +134,25 @@ pub enum Waking {
     Stream,
     /// The host's program, with the arguments for a session's key and a notice.
     Command(fn(key: &str, notice: &str) -> Vec<String>),
+    /// A plugin holds a doorbell stream. Without it, for the reason given, turns can only be prolonged.
+    Plugin(&'static str),
+    /// Only by prolonging a turn that is about to end.
+    TurnEnd,
+    /// Its hooks only report, so it has no gates, and mail waits for its inbox tool.
+    Never,
 }
 
 pub trait Finder: Send {
     /// The live sessions with a person at them, under one of the host's configuration folders.
     fn find(&mut self, root: &Path, processes: &Processes) -> Vec<Sighting>;
+}
+
+struct NoRecords;
+
+impl Finder for NoRecords {
+    fn find(&mut self, _root: &Path, _processes: &Processes) -> Vec<Sighting> {
+        Vec::new()
+    }
 }
 
 pub fn named(id: &str) -> Option<HostRef> {
@@ -110,6 +161,16 @@ pub fn named(id: &str) -> Option<HostRef> {
 
 pub fn classify(process: &Process) -> Option<(HostRef, Role)> {
     ALL.iter().find_map(|host| Some((*host, host.role(process)?)))
+}
+
+fn parent(process: &Process) -> Option<Process> {
+    Processes::below(None).get(process.parent)
+}
+
+/// The script that an interpreter runs, after its own options, and the script's arguments.
+fn script(process: &Process) -> Option<(&str, &[String])> {
+    let at = process.args.iter().skip(1).position(|arg| !arg.starts_with('-'))? + 1;
+    Some((&process.args[at], &process.args[at + 1..]))
 }
 
 /// The first argument that is neither an option nor the value of one of `valued`.
@@ -127,7 +188,7 @@ fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
 }
 
 fn has_option(args: &[String], options: &[&str]) -> bool {
-    args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.as_str()))
+    args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.split('=').next().unwrap_or_default()))
 }
 
 /// The values that follow any of `options`, up to the next option.
@@ -176,6 +237,24 @@ mod tests {
             ("codex", "codex app-server --listen unix://", Some(("codex", Role::Daemon))),
             ("codex", "codex queue --thread 1 --message hi", Some(("codex", Role::Utility))),
             ("node", "node /usr/bin/codex", None),
+            ("node", "node --max-old-space-size=9 /usr/bin/gemini -m mcp", Some(("gemini", Role::Terminal))),
+            ("node", "node /usr/bin/gemini --prompt=hello", Some(("gemini", Role::Headless))),
+            ("node", "node /usr/bin/gemini extensions list", Some(("gemini", Role::Utility))),
+            ("vim", "vim gemini", None),
+            ("opencode", "opencode --agent run ../api", Some(("opencode", Role::Terminal))),
+            ("opencode", "/bin/opencode.exe run hello", Some(("opencode", Role::Headless))),
+            ("opencode", "opencode attach http://localhost:1", Some(("opencode", Role::Utility))),
+            ("MainThread", "/lib/copilot --yolo", Some(("copilot", Role::Terminal))),
+            ("MainThread", "/lib/copilot -p hello", Some(("copilot", Role::Headless))),
+            ("MainThread", "/lib/copilot /pkg/preloads/extension_bootstrap.mjs", None),
+            ("node", "node /usr/bin/copilot", None),
+            ("node", "agent --use-system-ca /u/cursor-agent/versions/1/index.js", Some(("cursor", Role::Terminal))),
+            ("node", "node /u/cursor-agent/versions/1/index.js worker-server", Some(("cursor", Role::Utility))),
+            ("agent", "agent", None),
+            ("amp", "amp threads continue T-1", Some(("amp", Role::Terminal))),
+            ("amp", "/bin/amp.exe -x hello", Some(("amp", Role::Headless))),
+            ("amp", "amp threads list", Some(("amp", Role::Utility))),
+            ("superset", "superset terminals list", None),
             ("vim", "vim claude", None),
         ] {
             assert_eq!(classify(&process(name, line)).map(|(host, role)| (host.id(), role)), expected, "{line}");

@@ -3,6 +3,7 @@
 mod guard;
 mod page;
 mod streams;
+mod working_tree;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -28,7 +29,7 @@ use crate::refusal::Refusal;
 use crate::state::{Site, State};
 use crate::store::Durability::{self, Synced, Written};
 use crate::store::Store;
-use crate::{gates, links, mail, turns, upkeep, wakes};
+use crate::{claims, gates, links, mail, turns, upkeep, wakes, work};
 
 /// Room for the largest message that can be allowed, with every byte of it escaped.
 const MAX_BODY_BYTES: usize = 7 * wire::MAX_MESSAGE_BYTES;
@@ -89,7 +90,11 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Written, mail::search)
         .operation(Synced, links::link)
         .operation(Synced, links::unlink)
-        .operation(Written, links::read)
+        .operation(Synced, claims::claim)
+        .operation(Synced, claims::release)
+        .operation(Written, work::digest)
+        .call(working_tree::read)
+        .call(working_tree::handoff)
         .operation(Synced, links::subscribe)
         .operation(Synced, links::unsubscribe)
         .operation(Synced, wakes::pause)
@@ -190,7 +195,7 @@ async fn ring_failed(app: App, _: Arc<Credentials>, call: wire::RingFailed) -> R
 
 async fn stop(app: App, credentials: Arc<Credentials>, call: wire::StopBroker) -> Result<Done> {
     // Any newer client takes over, a hook included. Only the person stops the broker for good.
-    if call.successor.is_none_or(|successor| successor <= synapse_client::version()) {
+    if call.successor.is_none_or(|successor| successor < synapse_client::version()) {
         app.ask(credentials, Written, |_, asker| asker.as_operator("stop the broker")).await?;
         home::set_marker(&app.site.home.stopped())?;
     }

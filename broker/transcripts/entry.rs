@@ -12,7 +12,7 @@ const MARK_ROOM: usize = 32;
 
 /// Masking comes first, because a credential that was cut no longer has its shape.
 /// An edit becomes its paths and a command its text, each on one line.
-pub(super) fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
+pub fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
     let text = secrets::mask(text.trim());
     let text = match kind {
         Kind::Prompt | Kind::Reply => cut(&text, TEXT_LIMIT),

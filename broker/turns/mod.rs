@@ -1,6 +1,7 @@
 //! What each hook event means for its agent, and what the hook is to say.
 
 mod briefing;
+mod delegation;
 mod tools;
 
 use anyhow::Result;
@@ -12,7 +13,8 @@ pub use self::briefing::{Briefing, Wanted};
 use crate::agents::{self, AgentId, Session, sessions};
 use crate::refusal::refuse;
 use crate::state::State;
-use crate::{gates, hosts, links, mail, wakes};
+use crate::transcripts::forwarded;
+use crate::{claims, gates, hosts, links, mail, wakes};
 
 /// One hook event, with the session that it is about.
 pub struct Turn<'a> {
@@ -23,7 +25,7 @@ pub struct Turn<'a> {
     pub pid: Option<u32>,
 }
 
-pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
+pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
     let Some(host) = hosts::named(&hook.session.host) else {
         refuse!("this broker knows no host {:?}; upgrade Synapse", hook.session.host)
     };
@@ -33,6 +35,8 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
         return Ok(Answer { context: Some(probe.clone()), ..Answer::default() });
     }
     let Some(session) = agents::session_of_hook(s, caller, host, &hook)? else { return Ok(Answer::default()) };
+    sessions::note_label(s, &session, caller)?;
+    delegation::attribute(s, &session, &mut hook);
     let turn = Turn { session: &session, agent: session.agent, hook: &hook, pid: caller.pid };
     gates::settle_doubt(s, &session)?;
     wakes::look_for_receipt(s, &session)?;
@@ -45,6 +49,7 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
         Moment::Prompt(prompt) => self::prompt(s, &turn, prompt),
         Moment::BeforeTool(tool) => tools::before(s, &turn, tool),
         Moment::AfterTool(tool) => tools::after(s, &turn, tool),
+        Moment::Said { entries } => forwarded::append(s, &session, entries).map(|()| Answer::default()),
         Moment::Waiting => {
             let doing = s.activity_of(turn.agent).doing.clone();
             s.set_doing(turn.agent, Doing::Waiting, doing).map(|()| Answer::default())
@@ -53,11 +58,15 @@ pub fn hook(s: &mut State, caller: &Caller, hook: Hook) -> Result<Answer> {
             s.activity_of(turn.agent).barred.clone_from(barred);
             turn_end(s, &turn, *can_continue)
         }
-        Moment::TurnEnd { .. } | Moment::SubagentEnd => wakes::meter(s, &turn).map(|_| Answer::default()),
+        Moment::TurnEnd { .. } | Moment::SubagentEnd => {
+            gates::close_subagent_dialogs(s, &turn)?;
+            wakes::meter(s, &turn).map(|_| Answer::default())
+        }
         Moment::Interrupt if hook.session.subagent => Ok(Answer::default()),
         Moment::Interrupt => {
             gates::halt(s, turn.agent)?;
             wakes::turn_over(s, turn.agent, wakes::Ending::Interrupted)?;
+            gates::close_dialogs(s, turn.agent)?;
             rest(s, turn.agent).map(|()| Answer::default())
         }
         // A thread can report its end and go on under the same id, so where there is a lock, that decides.
@@ -79,6 +88,7 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
     let mut facts = vec![format!("Other agents know you as {}.", agent.name)];
     facts.extend((!reads.is_empty()).then(|| format!("You get the conversation of {}.", briefing::names(&reads))));
     facts.extend((!shares.is_empty()).then(|| format!("Yours is shared with {}.", briefing::names(&shares))));
+    facts.extend(claims::held_by(s, agent.id)?.map(|paths| format!("You have claimed {paths}.")));
     let open = mail::open_threads(s, agent.id)?;
     if !open.is_empty() {
         facts.push(format!("Open threads (`synapse threads ID` shows one): {}", open.join(" ")));
@@ -137,12 +147,15 @@ fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
 /// For a turn whose end no hook reported.
 pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
     wakes::turn_over(s, agent, wakes::Ending::Finished)?;
+    gates::close_dialogs(s, agent)?;
     rest(s, agent)
 }
 
 fn rest(s: &mut State, agent: AgentId) -> Result<()> {
-    gates::close_dialogs(s, agent)?;
-    s.set_doing(agent, Doing::Idle, None)?;
+    claims::edits::close(s, agent)?;
+    s.activity_of(agent).watches.clear();
+    let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
+    s.set_doing(agent, state, None)?;
     s.activity_of(agent).rested_at = Some(s.now);
     let agent = s.agent(agent)?;
     mail::questions::askee_went_idle(s, &agent)

@@ -5,19 +5,27 @@ use synapse_client::wire::{Action, Answer, State as Doing, Tool, Verdict};
 use synapse_client::{frame, gates::synapse_verbs, text};
 
 use super::{Turn, briefing};
+use crate::claims::{collisions, edits};
 use crate::state::State;
+use crate::work::commits;
 use crate::{gates, secrets, wakes};
 
 const SUMMARY_CHARS: usize = 160;
 /// More subagent calls than this are never in flight at once.
 const SUBAGENT_CALLS: usize = 64;
 const MAIL_VERBS: &[&str] = &["inbox", "threads", "search"];
+const NOT_A_SUBAGENTS: &str = "Synapse: mail belongs to the main agent; a subagent can send, but not read it.";
 
 pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     let block = |reason| Ok(Answer { verdict: Some(Verdict::Block(reason)), ..Answer::default() });
     if turn.hook.session.subagent {
         // A subagent may share its parent's MCP server and environment, so only this hook can tell its calls apart.
         match (&tool.action, &turn.hook.session.call) {
+            (Action::Mcp { server, tool, .. }, _) if !turn.session.host.mcp_tells_subagents() => {
+                if server == "synapse" && MAIL_VERBS.contains(&tool.trim_start_matches("synapse_")) {
+                    return block(NOT_A_SUBAGENTS.into());
+                }
+            }
             (Action::Mcp { .. }, Some(call)) => {
                 let calls = &mut s.activity_of(turn.agent).subagent_calls;
                 calls.truncate(SUBAGENT_CALLS);
@@ -26,7 +34,7 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
             (Action::Command { command }, _)
                 if synapse_verbs(command).iter().any(|verb| MAIL_VERBS.contains(&verb.as_str())) =>
             {
-                return block("Synapse: mail belongs to the main agent; a subagent can send, but not read it.".into());
+                return block(NOT_A_SUBAGENTS.into());
             }
             _ => {}
         }
@@ -34,16 +42,32 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
         s.set_doing(turn.agent, Doing::Working, Some(summary(tool)))?;
     }
     let wake = wakes::meter(s, turn)?;
-    let context = match wake.map(|wake| wakes::spend_call(s, wake)).transpose()?.flatten() {
+    let mut context = match wake.map(|wake| wakes::spend_call(s, wake)).transpose()?.flatten() {
         Some(wakes::Overdraft::Refused(reason)) => return block(reason),
         Some(wakes::Overdraft::WrapUp(warning)) => Some(frame::notice(&warning)),
         None => None,
     };
-    Ok(Answer { verdict: gates::check(s, turn, &tool.action)?, context, ..Answer::default() })
+    // Before the gate, so that being stopped doesn't use up an approval.
+    let places = edits::places(s, turn, &tool.action);
+    let clashes = collisions::find(s, turn.agent, &places)?;
+    if let Some(reason) = collisions::stop(s, turn.agent, &clashes)? {
+        return block(reason);
+    }
+    let verdict = gates::check(s, turn, &tool.action)?;
+    if !matches!(verdict, Some(Verdict::Block(_))) {
+        if let Some(note) = collisions::proceed(s, turn.agent, &clashes)? {
+            context.get_or_insert_default().push_str(&note);
+        }
+        edits::record(s, turn.agent, &places, false)?;
+        commits::watch(s, turn, tool);
+    }
+    Ok(Answer { verdict, context, ..Answer::default() })
 }
 
 pub fn after(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     gates::tool_ran(s, turn.agent, &tool.action)?;
+    edits::record(s, turn.agent, &edits::places(s, turn, &tool.action), true)?;
+    commits::look(s, turn);
     if let Some(wake) = gates::guard(s, turn.agent)?.wake {
         wakes::record_deed(s, wake, &summary(tool), &tool.action, turn.hook.cwd.as_deref())?;
     }

@@ -3,8 +3,10 @@
 mod broker;
 mod input;
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -66,6 +68,14 @@ pub enum Command {
     Subscribe(wire::Subscribe),
     /// Stop messages over a link waking their recipient
     Unsubscribe(wire::Unsubscribe),
+    /// Say that you are working on some paths, so that others' edits there are stopped once
+    Claim(wire::Claim),
+    /// End claims
+    Release(wire::Release),
+    /// Send another agent all that it needs to carry on: task, conversation, diff, questions and claims
+    Handoff(wire::Handoff),
+    /// Show what needs you, and what happened while you were away
+    Digest(wire::Digest),
     /// Stop all wakes; mail still arrives with prompts
     Pause,
     /// Allow wakes again
@@ -185,6 +195,10 @@ impl Terminal {
             Command::Read(call) => self.report(call).await,
             Command::Subscribe(call) => self.report(call).await,
             Command::Unsubscribe(call) => self.report(call).await,
+            Command::Claim(call) => self.report(call).await,
+            Command::Release(call) => self.report(call).await,
+            Command::Handoff(call) => self.report(wire::Handoff { request_id: Some(wire::request_id()), ..call }).await,
+            Command::Digest(call) => self.report(call).await,
             Command::Pause => self.report(wire::Pause {}).await,
             Command::Resume => self.report(wire::Resume {}).await,
             Command::Approvals => self.report(wire::Approvals {}).await,
@@ -206,8 +220,7 @@ impl Terminal {
     }
 }
 
+/// Unbuffered, and not through `Stdout`, which takes a descriptor that can't be written for a success.
 pub fn print(text: &str) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes())?;
-    stdout.flush()
+    File::from(io::stdout().as_fd().try_clone_to_owned()?).write_all(text.as_bytes())
 }

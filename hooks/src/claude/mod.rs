@@ -1,7 +1,8 @@
 //! Claude Code.
 
+pub mod band;
 mod doorbell;
-mod install;
+pub mod install;
 pub mod statusline;
 
 use std::path::PathBuf;
