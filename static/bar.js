@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { byId, fill, h, setAttribute, setText } from "./dom.js";
 import { count } from "./format.js";
-import { model, on, toggleView } from "./model.js";
+import { model, on, stateOf, toggleView } from "./model.js";
 import { painter } from "./pace.js";
 import { attempt } from "./toast.js";
 
@@ -14,7 +14,7 @@ const viewButtons = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(
 function census() {
   const agents = [...model.agents.values()];
   const tallies = ["working", "waiting"].flatMap((state) => {
-    const number = agents.filter((agent) => agent.state === state).length;
+    const number = agents.filter((agent) => stateOf(agent) === state).length;
     return number ? [`${number} ${state}`] : [];
   });
   return model.snapshot ? [count(agents.length, "agent"), ...tallies].join(" · ") : "";

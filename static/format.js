@@ -10,6 +10,9 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 /** @param {string} text */
 export const harmless = (text) => text.replaceAll("\r\n", "\n").replace(DECEPTIVE, "\ufffd");
 
+/** @param {string} excerpt The start of some markdown, in which its marks are only noise. */
+export const plainly = (excerpt) => excerpt.replace(/`|\*\*/g, "");
+
 /** @param {number} number */
 export const amount = (number) => compact.format(number).replace("K", "k");
 
@@ -42,8 +45,5 @@ export function hostTitle({ host, state }) {
   return state === "offline" ? "not opened yet" : "script";
 }
 
-/**
- * The broker's errors are clauses, made to follow a program's name.
- * @param {unknown} error
- */
+/** @param {unknown} error */
 export const reason = (error) => (error instanceof Error ? error.message : String(error));

@@ -50,6 +50,8 @@ function command(event) {
       return fitAll;
     case "a":
       return arrangeAll;
+    case "d":
+      return () => toggleView("digest");
     case "t":
       return () => toggleView("timeline");
     case "+":

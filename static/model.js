@@ -4,7 +4,7 @@
 
 /**
  * @typedef {"connecting" | "live" | "lost" | "locked"} Connection
- * @typedef {"timeline" | "inbox" | "limits"} ViewName
+ * @typedef {"digest" | "timeline" | "inbox" | "limits"} ViewName
  * @typedef {{kind: "agent" | "link", id: string} | {kind: ViewName, id?: undefined}} Selection
  * @typedef {"snapshot" | "state" | "selection" | "connection" | "emphasis"} Topic
  */
@@ -62,6 +62,14 @@ export const linkId = ({ from, to }) => `${from}>${to}`;
 
 /** @param {string} id */
 export const nameOf = (id) => model.agents.get(id)?.name ?? "";
+
+/**
+ * One whose action waits at a gate needs the person, whatever its host says that it is doing.
+ * @param {Agent} agent
+ */
+export function stateOf({ name, state }) {
+  return state !== "offline" && model.snapshot?.approvals.some(({ agent }) => agent === name) ? "waiting" : state;
+}
 
 /** @param {string} name A setting's name in config.toml. */
 export const limit = (name) => Number(model.snapshot?.limits[name] ?? 0);

@@ -47,6 +47,8 @@ export function startSync() {
     if (event.event === "state") {
       overtaking?.push(event);
       applyState(event);
+      // A file that was contested by an edit is free once that turn ends.
+      if (event.state === "idle" && model.snapshot?.contested.length) refresh();
     } else if (event.event !== "moved") {
       refresh();
     }

@@ -11,6 +11,7 @@
  * @property {string} id
  * @property {string} name
  * @property {string | null} host
+ * @property {string | null} label
  * @property {State} state
  * @property {string | null} folder
  * @property {string | null} branch
@@ -20,6 +21,7 @@
  * @property {string | null} description
  * @property {string} frame
  * @property {Point | null} place
+ * @property {number} claims
  * @property {Spend} spent
  */
 
@@ -47,6 +49,7 @@
  * @property {Link[]} links
  * @property {Frame[]} frames
  * @property {Approval[]} approvals
+ * @property {Collision[]} contested
  * @property {boolean} paused
  * @property {string | null} held
  * @property {Record<string, number | string | null>} limits
@@ -109,6 +112,45 @@
  */
 
 /**
+ * @typedef {{agent: string, path: string, reason: string | null, expires_at: string}} Claim
+ * @typedef {"stopped" | "overridden" | "noted"} CollisionOutcome
+ * @typedef {{agent: string, other: string, path: string, claimed: boolean, outcome: CollisionOutcome}} Collision
+ */
+
+/**
+ * @typedef {object} Story
+ * @property {Approval[]} approvals
+ * @property {string[]} waiting
+ * @property {{agent: string, limit: string, times: number}[]} limits
+ * @property {{from: string, to: string, excerpt: string}[]} unanswered
+ * @property {number} unanswered_count
+ * @property {number} unread
+ * @property {ProjectStory[]} projects
+ */
+
+/**
+ * @typedef {object} ProjectStory
+ * @property {string} project
+ * @property {AgentStory[]} agents
+ * @property {{from: string, to: string, rule: string, times: number}[]} wakes
+ * @property {{at: string, agent: string, hash: string, subject: string}[]} commits
+ * @property {Collision[]} collisions
+ * @property {number} tokens
+ */
+
+/**
+ * @typedef {object} AgentStory
+ * @property {string} name
+ * @property {string | null} host
+ * @property {number} messages
+ * @property {number} commits
+ * @property {string[]} files
+ * @property {number} file_count
+ * @property {number} tokens
+ * @property {string | null} last_said
+ */
+
+/**
  * What each verb answers.
  * @typedef {{
  *   "canvas/snapshot": Snapshot,
@@ -116,15 +158,18 @@
  *   "canvas/place": Done,
  *   "canvas/limits": Done,
  *   approve: Done,
+ *   claim: {claims: Claim[]},
  *   confirm: Done,
  *   deny: Done,
+ *   digest: Story,
+ *   handoff: Sent,
  *   inbox: {messages: Message[], notices: string[], lease: string | null},
  *   link: Done,
  *   log: {wakes: Wake[], more: boolean},
  *   pause: Done,
- *   read: {entries: Entry[], earlier: string | null, note: string | null},
+ *   read: {entries: Entry[], earlier: string | null, note: string | null, changes: string | null},
+ *   release: Done,
  *   rename: {was: string, name: string, adopted: boolean},
- *   reply: Sent,
  *   resume: Done,
  *   send: Sent,
  *   subscribe: Done,
@@ -139,6 +184,7 @@
  * @typedef {{event: "state", agent: string, state: State, doing: string | null}} StateEvent
  * @typedef {StateEvent
  *   | {event: "message", from: string, to: string[]}
+ *   | {event: "claims", agent: string}
  *   | {event: "moved", places: Record<string, Point>, by: string | null}
  *   | {event: "connected" | "delivered" | "notice" | "renamed" | "wake"}} BrokerEvent
  */

@@ -7,6 +7,7 @@ use synapse_client::wire::{Arrow, Kind, Node, Peers, Snapshot, TakeSnapshot};
 
 use super::{frames, limits, places, spend};
 use crate::agents::{self, AgentId, Asker, OPERATOR};
+use crate::claims::collisions;
 use crate::state::State;
 use crate::store::Json;
 use crate::{gates, hosts, mail, wakes};
@@ -15,9 +16,13 @@ pub fn snapshot(s: &mut State, asker: &Asker, _: TakeSnapshot) -> Result<Snapsho
     asker.as_operator("use the canvas")?;
     let (day, places) = (spend::day(s)?, places::places(s)?);
     let rows: HashMap<String, AgentId> = s.listed()?.into_iter().map(|agent| (agent.name, agent.id)).collect();
+    let in_force = "SELECT name, count(*) FROM claims JOIN agents ON agents.id = agent
+                    WHERE NOT lapsed AND expires_at > ? GROUP BY agent";
+    let claims: HashMap<String, u32> = s.all(in_force, [s.now])?.into_iter().collect();
     let node = |agent: synapse_client::wire::Agent| Node {
         frame: frames::key(&agent),
         place: places.get(&agent.id).copied(),
+        claims: claims.get(&agent.name).copied().unwrap_or_default(),
         spent: rows.get(&agent.name).and_then(|row| day.by_agent.get(row)).copied().unwrap_or_default(),
         agent,
     };
@@ -27,6 +32,7 @@ pub fn snapshot(s: &mut State, asker: &Asker, _: TakeSnapshot) -> Result<Snapsho
         links: arrows(s, &ids, &day)?,
         frames: frames::frames(s, &agents.iter().map(|node| node.frame.as_str()).collect())?,
         approvals: gates::waiting(s, OPERATOR)?,
+        contested: collisions::contested(s)?,
         paused: s.value("SELECT value FROM meta WHERE key = 'paused'", ())?,
         held: wakes::held_for_all(s)?,
         limits: limits::limits(&s.config),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use synapse_client::wire::Intent::{self, Ask, Inform, Request, Warn};
 use synapse_client::wire::Kind;
 
-use self::Step::{AskThePerson, Edit, Hear, Quit, Run, Say, Tell, Think};
+use self::Step::{AskThePerson, Claim, Edit, Hear, Quit, Run, Say, Tell, Think};
 use super::transcript::Imitated::{self, Claude, Codex};
 
 /// How often the made-up person types each prompt again.
@@ -29,6 +29,8 @@ pub enum Step {
     Say(&'static str),
     Run(&'static str),
     Edit(&'static str),
+    /// A path, and why.
+    Claim(&'static str, &'static str),
     Tell(&'static str, Intent, &'static str),
     /// For so many seconds.
     Think(u64),
@@ -51,6 +53,7 @@ pub const PARTS: &[Part] = &[
         project: "acme-api",
         typed: &[
             Hear("Add rate limiting to the public endpoints, and get it reviewed."),
+            Claim("src/limiter.rs", "adding rate limits"),
             Edit("src/limiter.rs"),
             Say(
                 "I added a **token bucket** for each API key:\n\n- 100 requests a minute, in bursts of up to 20\n- `429` with `Retry-After` once it is empty\n\n```rust\nlet limiter = Limiter::per_minute(100).burst(20);\n```",
@@ -85,6 +88,7 @@ pub const PARTS: &[Part] = &[
         project: "acme-api",
         woken: &[
             Edit("tests/limiter_load.rs"),
+            Edit("src/limiter.rs"),
             Run("cargo test --release limiter_load"),
             Say("At 200 requests a minute, exactly half are refused. The p99 is **4 ms**."),
             Tell("reviewer", Inform, "The load test passes."),

@@ -36,6 +36,7 @@ pub async fn run(person: &Env, opening: Opening, json: bool) -> Result<()> {
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
     let folder = tempfile::Builder::new().prefix("synapse-demo-").tempdir().context("cannot make a temporary home")?;
     let env = apart(person, &processes::real(folder.path()));
+    stand_ins::install(&env.user_home, person)?;
     let mut broker = start_broker(&env)?;
     let stage = LocalSet::new();
     let outcome = tokio::select! {
@@ -54,7 +55,7 @@ pub async fn run(person: &Env, opening: Opening, json: bool) -> Result<()> {
     outcome
 }
 
-/// An environment in which every folder and every program is the demo's own, and only its processes are seen.
+/// An environment in which every folder, and every program but git, is the demo's own, and only its processes are seen.
 fn apart(person: &Env, home: &Path) -> Env {
     let mut vars: Vec<(&str, OsString)> = vec![
         ("HOME", home.into()),
@@ -76,7 +77,6 @@ fn apart(person: &Env, home: &Path) -> Env {
 fn start_broker(env: &Env) -> Result<Child> {
     let home = Home::of(env);
     home.write(&home.config(), CONFIG.as_bytes())?;
-    stand_ins::install(&env.user_home)?;
     let mut command = Command::new(&env.exe);
     command.args(["broker", "run"]).env_clear().envs(&env.vars).current_dir(&env.user_home).kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
@@ -103,7 +103,7 @@ async fn perform(env: &Env, person: &Env, opening: Opening, json: bool) -> Resul
     let mut cast = Vec::new();
     for part in cast::PARTS {
         let git = env.user_home.join(part.project).join(".git");
-        fs::create_dir_all(&git)?;
+        ["objects", "refs"].iter().try_for_each(|folder| fs::create_dir_all(git.join(folder)))?;
         fs::write(git.join("HEAD"), "ref: refs/heads/main\n")?;
         cast.push(Player::enter(part, &operator, &env.user_home).await?);
     }

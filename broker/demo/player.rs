@@ -1,12 +1,13 @@
 //! One made-up agent. It tells the broker what a host's hooks would, and obeys the answers. It runs nothing.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use synapse_client::wire::{
-    Action, Caller, EntryKind, Hook, Letter, Mark, Moment, Prompt, Send, Start, Status, Tool, Verdict,
+    Action, Caller, Claim, EntryKind, Hook, Letter, Mark, Moment, Prompt, Send, Start, Status, Tool, Verdict,
 };
 use synapse_client::{Client, Error};
 use tokio::process::Child;
@@ -19,6 +20,7 @@ use super::transcript::Transcript;
 use crate::hosts::{self, HostRef};
 
 const BEAT: Duration = Duration::from_millis(900);
+const CLAIM_FOR: &str = "25s";
 
 /// A client for each part, which can ask what the person has renamed that agent to.
 pub type Colleagues = HashMap<&'static str, Client>;
@@ -108,7 +110,15 @@ impl Player {
             Step::Run(command) => {
                 return self.use_tool(EntryKind::Command, command, Action::Command { command: command.into() }).await;
             }
+            Step::Claim(path, reason) => {
+                let claim =
+                    Claim { paths: vec![path.into()], reason: Some(reason.into()), expires: Some(CLAIM_FOR.into()) };
+                allowing_refusal(self.client.call(&claim).await)?;
+            }
             Step::Edit(path) => {
+                let file = self.home.join(self.part.project).join(path);
+                fs::create_dir_all(file.parent().unwrap_or(&self.home))?;
+                fs::write(file, format!("A made-up change by {}.\n", self.part.name))?;
                 return self.use_tool(EntryKind::Edit, path, Action::Edit { paths: vec![path.into()] }).await;
             }
             Step::Tell(part, intent, text) => {
@@ -116,11 +126,8 @@ impl Player {
                 // One that has quit can't say its name, and is tried under the one that it had.
                 let to = colleague.call(&Status {}).await?.name.unwrap_or_else(|| part.into());
                 let letter = Letter { text: text.into(), intent, ..Letter::default() };
-                match self.client.call(&Send { to, letter, ..Send::default() }).await {
-                    // The person is free to change the scene, and an inbox can fill up.
-                    Ok(_) | Err(Error::Refused(_)) => sleep(BEAT).await,
-                    Err(error) => return Err(error.into()),
-                }
+                allowing_refusal(self.client.call(&Send { to, letter, ..Send::default() }).await)?;
+                sleep(BEAT).await;
             }
             Step::Think(seconds) => sleep(Duration::from_secs(seconds)).await,
             Step::AskThePerson(seconds) => {
@@ -134,7 +141,9 @@ impl Player {
 
     async fn use_tool(&self, kind: EntryKind, text: &str, action: Action) -> Result<bool> {
         let tool = Tool { name: self.part.host.tool(kind).into(), action };
-        if self.hook(Moment::BeforeTool(tool.clone())).await?.is_some() {
+        let is_stopped = async || self.hook(Moment::BeforeTool(tool.clone())).await.map(|verdict| verdict.is_some());
+        // A collision stops an edit only once. A gate stops it until the person answers.
+        if is_stopped().await? && is_stopped().await? {
             self.transcript.add(EntryKind::Reply, &format!("Synapse held `{text}`, so I'm stopping here."))?;
             return Ok(false);
         }
@@ -155,5 +164,13 @@ impl Player {
         let answer = self.client.call(&hook).await?;
         self.client.confirm(answer.lease).await?;
         Ok(answer.verdict)
+    }
+}
+
+/// The person is free to change the scene, and an inbox can fill up.
+fn allowing_refusal<T>(outcome: Result<T, Error>) -> Result<()> {
+    match outcome {
+        Ok(_) | Err(Error::Refused(_)) => Ok(()),
+        Err(error) => Err(error.into()),
     }
 }

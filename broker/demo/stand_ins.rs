@@ -8,8 +8,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use synapse_client::Client;
 use synapse_client::wire::{Ring, WAKE_PREFIX};
+use synapse_client::{Client, Env};
 use tokio::process::{Child, Command};
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -24,9 +24,14 @@ pub fn programs(home: &Path) -> PathBuf {
 }
 
 /// A host that is rung by a command gets a script that only writes its arguments down.
-pub fn install(home: &Path) -> Result<()> {
+pub fn install(home: &Path, person: &Env) -> Result<()> {
     fs::create_dir_all(programs(home))?;
     fs::write(home.join(RINGS), "")?;
+    // Without git, all works but the view of an agent's changes.
+    let path = std::env::split_paths(person.var_os("PATH").unwrap_or_default());
+    if let Some(git) = path.map(|folder| folder.join("git")).find(|git| git.is_absolute() && git.is_file()) {
+        std::os::unix::fs::symlink(git, programs(home).join("git"))?;
+    }
     for host in hosts::ALL.iter().filter(|host| matches!(host.facts().waking, Waking::Command(_))) {
         let script = programs(home).join(host.facts().program);
         fs::write(&script, format!("#!/bin/sh\necho \"$*\" >> \"$HOME/{RINGS}\"\n"))?;

@@ -7,6 +7,7 @@ import { limit, linkId, model, nameOf, select } from "../model.js";
 import { conversation } from "./conversation.js";
 import { hint, keepDrawn, meters, section } from "./parts.js";
 import { correspondence } from "./threads.js";
+import { changes, files, handoff } from "./work.js";
 
 /** @import {Agent, Link} from "../wire.js" */
 /** @import {View} from "./panel.js" */
@@ -22,7 +23,7 @@ const REACH = {
 /** @param {Agent} agent */
 function facts(agent) {
   const rows = {
-    Host: hostTitle(agent),
+    Host: hostTitle(agent) + (agent.label ? `, in ${agent.label}` : ""),
     Folder: agent.folder && shortPath(agent.folder),
     Branch: agent.branch,
     About: agent.description,
@@ -104,7 +105,7 @@ export function agentView(signal, id) {
     setAttribute(status, "data-state", asking ? "waiting" : agent.state);
     setText(state, asking ? "Waiting for your approval" : STATES[agent.state]);
     setText(doing, agent.doing ?? "");
-    fill(about, [agent.host, agent.folder, agent.branch, agent.description, agent.unread, agent.reach], () => facts(agent));
+    fill(about, [agent.host, agent.label, agent.folder, agent.branch, agent.description, agent.unread, agent.reach], () => facts(agent));
     const most = { wakes: limit("wakes.per_agent"), tokens: limit("tokens.per_agent") };
     fill(budget, [agent.spent, most], () => meters(agent.spent, most));
     reads.draw();
@@ -114,8 +115,9 @@ export function agentView(signal, id) {
   return {
     title: heading.element,
     body: [
-      h("section", {}, status, about),
+      h("section", {}, status, about, changes(id), handoff(signal, id)),
       h("div.pair", {}, reads.element, shares.element),
+      files(signal, id),
       section("Budget, last 24 hours", budget),
       section("Threads", mail.threads),
       section("Latest conversation", conversation(signal, id)),

@@ -3,7 +3,6 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { nameOf } from "../model.js";
-import { attempt } from "../toast.js";
 import { markdown } from "./markdown.js";
 import { hint, keepLoaded } from "./parts.js";
 
@@ -47,7 +46,7 @@ export function conversation(signal, id) {
   const reload = keepLoaded(signal, complaint, (event) => event.event === "state" && event.agent === nameOf(id), load);
   const showEarlier = () => {
     wanted += AT_A_TIME;
-    attempt(reload());
+    reload();
   };
   return h("div", {}, list, complaint);
 }

@@ -13,6 +13,7 @@ const KINDS = {
   ask: "a question",
   request: "a task to do",
   warn: "a warning",
+  commit: "a new commit",
   reply: "the first answer to its own ask or request",
 };
 

@@ -3,6 +3,7 @@
 import { byId, h } from "../dom.js";
 import { model, on, select } from "../model.js";
 import { agentView } from "./agent.js";
+import { digestView } from "./digest.js";
 import { inboxView } from "./inbox.js";
 import { limitsView } from "./limits.js";
 import { linkView } from "./link.js";
@@ -17,7 +18,7 @@ import { timelineView } from "./timeline.js";
  */
 
 /** @type {Record<Selection["kind"], (signal: AbortSignal, id: string) => View>} */
-const VIEWS = { agent: agentView, link: linkView, timeline: timelineView, inbox: inboxView, limits: limitsView };
+const VIEWS = { agent: agentView, link: linkView, digest: digestView, timeline: timelineView, inbox: inboxView, limits: limitsView };
 
 const panel = byId("panel");
 let shown = new AbortController();

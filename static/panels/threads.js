@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h, setAttribute } from "../dom.js";
-import { count, shortPath, when } from "../format.js";
+import { count, plainly, shortPath, when } from "../format.js";
 import { nameOf } from "../model.js";
 import { markdown } from "./markdown.js";
 import { form, hint, keepDrawn, keepLoaded, mention } from "./parts.js";
@@ -11,7 +11,7 @@ import { form, hint, keepDrawn, keepLoaded, mention } from "./parts.js";
 
 const INTENTS = ["inform", "ask", "request", "warn"];
 /** More threads than this would push the conversation out of sight. */
-const AT_FIRST = 4;
+const AT_FIRST = 3;
 
 /** @type {Map<string, string>} What has been typed to each agent and not sent. */
 const drafts = new Map();
@@ -90,8 +90,7 @@ export function correspondence(signal, id) {
     const facts = [others.join(", "), count(length, "message"), when(last_at), ...(open.length ? ["unanswered"] : [])];
     const toggle = () => (unfolded.delete(key) || unfolded.add(key), reload());
     const summary = { "data-key": key, "aria-expanded": String(Boolean(messages)), onclick: toggle };
-    // A subject is the start of a message, where markdown's marks are only noise.
-    const words = h("span", {}, subject.replace(/`|\*\*/g, ""));
+    const words = h("span", {}, plainly(subject));
     return h("div.thread", {}, h("button", summary, words, h("small", {}, facts.join(" · "))), messages?.());
   };
 

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, shortPath, when } from "../format.js";
+import { count, plainly, shortPath, when } from "../format.js";
 import { limit, model } from "../model.js";
 import { chart } from "./chart.js";
 import { hint, keepDrawn, keepLoaded, meters, section } from "./parts.js";
@@ -51,7 +51,7 @@ function step(wake) {
     "li.wake",
     { "data-outcome": outcome },
     h("p.byline", {}, h("span", {}, who), wake.route && h("small", {}, count(tokens, "token"))),
-    excerpt && h("p.excerpt", {}, excerpt.replace(/`|\*\*/g, "")),
+    excerpt && h("p.excerpt", {}, plainly(excerpt)),
     hint(why),
     deeds(wake),
   );

@@ -2,10 +2,11 @@
 
 import { unlink } from "../actions.js";
 import { byId, mirror, setAttribute, svg, within } from "../dom.js";
-import { emit, model, nameOf } from "../model.js";
+import { emit, linkId, model, nameOf } from "../model.js";
 import { camera } from "./camera.js";
 import { curve } from "./geometry.js";
-import { drawnPlaces, figureOf } from "./places.js";
+import { drawnPlaces, figureOf, isHeld, places as settled } from "./places.js";
+import { routes } from "./routes.js";
 
 /** @import {Link} from "../wire.js" */
 /** @import {Places} from "./layout.js" */
@@ -15,7 +16,7 @@ const CROSS_ASIDE = 17;
 /** Time for the pointer to get from the arrow to its ×. */
 const LINGER = 350;
 /** With more links than this, each is drawn fainter until one of its ends is pointed at. */
-const MANY = 30;
+const MANY = 60;
 
 const layer = byId("arrows");
 const cross = byId("unlink");
@@ -24,6 +25,18 @@ const cross = byId("unlink");
 const views = new Map();
 /** @type {{link?: string, agent?: string}} What the pointer is over. */
 let hovered = {};
+
+/** @type {Map<string, number>} */
+let bends = new Map();
+let routedFor = "";
+
+/** Not during a drag, in which arrows would flap from side to side. */
+function reroute() {
+  if (isHeld()) return;
+  const figures = new Map();
+  for (const id of settled.keys()) if (figureOf(id)) figures.set(id, figureOf(id));
+  if (routedFor !== (routedFor = JSON.stringify([[...figures], [...model.links.keys()]]))) bends = routes(model.links, figures);
+}
 
 const crossedLink = () => hovered.link ?? (model.selection?.kind === "link" ? model.selection.id : "");
 
@@ -53,13 +66,14 @@ export function drawArrows() {
 
 /** @param {Places} places */
 export function placeArrows(places) {
-  for (const view of views.values()) {
+  reroute();
+  for (const [id, view] of views) {
     const [from, to] = [figureOf(view.from, places), figureOf(view.to, places)];
     if (!from || !to) continue;
-    const at = `${from.x} ${from.y} ${from.width} ${from.height} ${to.x} ${to.y} ${to.width} ${to.height}`;
+    const at = `${from.x} ${from.y} ${from.width} ${from.height} ${to.x} ${to.y} ${to.width} ${to.height} ${bends.get(id)}`;
     if (at === view.at) continue;
     view.at = at;
-    const { line, head } = curve(from, to);
+    const { line, head } = curve(from, to, bends.get(id));
     view.line.setAttribute("d", line);
     view.grip.setAttribute("d", line);
     view.head.setAttribute("d", head);
@@ -79,7 +93,7 @@ export function placeArrows(places) {
  */
 export function curveBetween(from, to) {
   const [start, end] = [from, to].map((id) => figureOf(id, drawnPlaces()));
-  return start && end && curve(start, end);
+  return start && end && curve(start, end, bends.get(linkId({ from, to })));
 }
 
 export function startArrows() {

@@ -104,9 +104,14 @@ export function centreOn(point, zoom, atOnce) {
  * @param {boolean} [atOnce]
  */
 export function fit(box, atOnce) {
-  const [view, size] = [viewSize(), sizeOf(box)];
   camera.fitted = true;
-  centreOn(middleOf(box), Math.min(NEAREST_FIT, view.width / size.width, view.height / size.height), atOnce);
+  centreOn(middleOf(box), fittingZoom(box), atOnce);
+}
+
+/** @param {Box} box */
+export function fittingZoom(box) {
+  const [view, size] = [viewSize(), sizeOf(box)];
+  return Math.min(NEAREST_FIT, view.width / size.width, view.height / size.height);
 }
 
 /**

@@ -41,7 +41,9 @@ export function placeFrames(places) {
     view.at = JSON.stringify(box);
     const { width, height } = sizeOf(box);
     const { style } = view.element;
-    style.transform = `translate(${box.left}px, ${box.top}px)`;
+    // A transform would keep the title under the arrows.
+    style.left = `${box.left}px`;
+    style.top = `${box.top}px`;
     style.width = `${width}px`;
     style.height = `${height}px`;
     // From afar the title grows, as far as this.

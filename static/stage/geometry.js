@@ -13,6 +13,8 @@ export const RING = 36;
 const LABEL_TOP = 36;
 /** Arrows stop this far from a node's middle. */
 const CLEARANCE = 32;
+/** How far an arrow bows unless it has a reason, as a part of its length. */
+export const BEND = 0.17;
 
 /**
  * @param {Figure} figure
@@ -107,12 +109,12 @@ const pair = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
  * @param {Figure} from
  * @param {Figure} to
  */
-export function curve(from, to) {
+export function curve(from, to, bend = BEND) {
   const length = distance(from, to) || 1;
   const left = { x: (to.y - from.y) / length, y: (from.x - to.x) / length };
   /** @type {(point: Point, by: number) => Point} */
   const aside = (point, by) => ({ x: point.x + left.x * by, y: point.y + left.y * by });
-  const bow = Math.min(length * 0.17, 130);
+  const bow = bend * Math.min(length, 760);
   const aim = aside(between(from, to, 0.5), bow);
   const [start, end] = [exit(from, aim), exit(to, aim)];
   const control = aside(between(start, end, 0.5), (bow * distance(start, end) ** 2) / length ** 2);
@@ -124,6 +126,12 @@ export function curve(from, to) {
     line: `M${pair(start)}Q${pair(control)} ${pair(end)}`,
     head: `M${barb(0.42)}L${pair(end)}L${barb(-0.42)}`,
     /** @param {number} by How far to the outside of the curve's middle. */
-    beside: (by) => aside(between(between(start, end, 0.5), control, 0.5), by),
+    beside: (by) => aside(between(between(start, end, 0.5), control, 0.5), by * Math.sign(bend)),
+    /** @param {number} spacing */
+    points(spacing) {
+      const steps = Math.ceil(length / spacing);
+      const at = (/** @type {number} */ part) => between(between(start, control, part), between(control, end, part), part);
+      return Array.from({ length: steps + 1 }, (_, step) => at(step / steps));
+    },
   };
 }

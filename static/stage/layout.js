@@ -14,6 +14,7 @@ import { distance, footprint, frameAround, middleOf, overlap, shifted, sizeOf, u
 const BETWEEN_FRAMES = 44;
 /** Frames that step aside come this close. */
 const ELBOW_ROOM = 20;
+const UNTANGLING_ROUNDS = 3;
 
 /**
  * The frame around those of the block's members that have a place, if any has.
@@ -32,7 +33,7 @@ export function frameOf({ members, titleWidth }, places) {
 function cellOf({ members }) {
   return {
     width: Math.max(160, ...members.map(({ width }) => width + 28)),
-    height: Math.max(...members.map(({ height }) => height)) + 104,
+    height: Math.max(...members.map(({ height }) => height)) + 112,
   };
 }
 
@@ -47,11 +48,11 @@ function grid(block, widest) {
   const columns = Math.min(widest, Math.ceil(Math.sqrt(members.length)));
   /** @type {Places} */
   const places = new Map();
-  members.forEach(({ id }, index) => {
-    const row = Math.floor(index / columns);
-    const inRow = Math.min(columns, members.length - row * columns);
-    places.set(id, { x: ((index % columns) - (inRow - 1) / 2) * cell.width, y: row * cell.height });
-  });
+  for (let first = 0, y = 0; first < members.length; first += columns) {
+    const row = members.slice(first, first + columns);
+    row.forEach(({ id }, index) => places.set(id, { x: (index - (row.length - 1) / 2) * cell.width, y }));
+    y += cellOf({ ...block, members: row }).height;
+  }
   return { places, box: /** @type {Box} */ (frameOf(block, places)) };
 }
 
@@ -88,12 +89,45 @@ function shelve(grids, width) {
 }
 
 /**
- * One block a project, packed so that all of it shows as large as it can in `view`.
+ * One block a project, with linked agents near each other.
+ * @param {Block[]} blocks
+ * @param {{from: string, to: string}[]} links
+ * @param {Size} view
+ */
+export function arrange(blocks, links, view) {
+  const places = pack(blocks, view);
+  const at = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
+  const peers = Map.groupBy(links.flatMap(({ from, to }) => [[from, to], [to, from]]), ([id]) => id);
+  const pull = (/** @type {string} */ id) => peers.get(id)?.reduce((sum, [, peer]) => sum + distance(at(id), at(peer)), 0) ?? 0;
+  /** @type {(a: string, b: string) => void} */
+  const swap = (a, b) => {
+    const place = at(a);
+    places.set(a, at(b)).set(b, place);
+  };
+  for (let round = 0; round < UNTANGLING_ROUNDS; round++) {
+    for (const { members } of blocks) {
+      for (const [index, { id: a }] of members.entries()) {
+        for (const { id: b } of members.slice(0, index)) {
+          const before = pull(a) + pull(b);
+          swap(a, b);
+          if (pull(a) + pull(b) > before - 1) swap(a, b);
+        }
+      }
+    }
+  }
+  // Labels differ in size, so frames are measured again in the new order.
+  /** @type {(a: {id: string}, b: {id: string}) => number} */
+  const readingOrder = (a, b) => at(a.id).y - at(b.id).y || at(a.id).x - at(b.id).x;
+  return pack(blocks.map((block) => ({ ...block, members: block.members.toSorted(readingOrder) })), view);
+}
+
+/**
+ * Packs the blocks so that all of them show as large as they can in `view`.
  * @param {Block[]} blocks
  * @param {Size} view
  * @returns {Places}
  */
-export function arrange(blocks, view) {
+function pack(blocks, view) {
   let best = { places: new Map(), scale: 0 };
   for (const widest of [Infinity, 3, 2]) {
     // A shelf is as tall as its first block, so the tallest go first.

@@ -1,8 +1,8 @@
 // Agents, drawn.
 
 import { byId, h, mirror, setAttribute, setText } from "../dom.js";
-import { harmless, hostTitle } from "../format.js";
-import { model } from "../model.js";
+import { count, harmless, hostTitle } from "../format.js";
+import { model, stateOf } from "../model.js";
 import { labelSizes } from "./places.js";
 
 /** @import {Agent} from "../wire.js" */
@@ -13,29 +13,33 @@ const views = new Map();
 
 /** @param {string} id */
 function create(id) {
-  const [name, host, unread] = [h("strong"), h("small"), h("span.unread")];
+  const [name, host] = [h("strong"), h("small")];
+  const [unread, claims] = [h("span.unread", { "aria-hidden": "true" }), h("span.claimed", { "aria-hidden": "true" })];
   const disc = h("button.disc");
   const label = h("span.label", { "aria-hidden": "true" }, name, host);
   const flag = h("span.flag", { "aria-hidden": "true" }, "needs you");
-  const element = h("div.node", { "data-id": id }, h("span.halo"), h("span.tick"), h("span.ring"), disc, label, unread, flag);
-  unread.setAttribute("aria-hidden", "true");
+  const element = h("div.node", { "data-id": id }, h("span.halo"), h("span.tick"), h("span.ring"), disc, label, unread, claims, flag);
   // Nodes that all breathed in step would look like one machine.
   element.style.setProperty("--phase", `${-Math.random() * 5}s`);
-  return { element, disc, label, name, host, unread, at: "" };
+  return { element, disc, label, name, host, unread, claims, at: "" };
 }
+
+/** @param {number} number */
+const badge = (number) => (number > 99 ? "99+" : String(number || ""));
 
 /** Also measures the labels that have changed. */
 export function drawNodes() {
-  const asking = new Set(model.snapshot?.approvals.map(({ agent }) => agent));
   /** @type {Map<string, HTMLElement>} */
   const relabelled = new Map();
   // In the order of their frames, which is then the order of the Tab key.
   const ordered = new Map([...model.agents].sort(([, a], [, b]) => (a.frame < b.frame ? -1 : Number(a.frame > b.frame))));
   mirror(byId("nodes"), views, ordered, create, (view, agent) => {
-    const state = asking.has(agent.name) && agent.state !== "offline" ? "waiting" : agent.state;
+    const state = stateOf(agent);
     const texts = [setText(view.name, agent.name), setText(view.host, hostTitle(agent))];
     if (texts.includes(true)) relabelled.set(agent.id, view.label);
-    setText(view.unread, agent.unread > 99 ? "99+" : String(agent.unread || ""));
+    setText(view.unread, badge(agent.unread));
+    setText(view.claims, badge(agent.claims));
+    setAttribute(view.claims, "title", count(agent.claims, "claim"));
     setAttribute(view.element, "data-state", state);
     setAttribute(view.element, "data-dimmed", model.matches?.has(agent.id) === false);
     setAttribute(view.element, "data-selected", model.selection?.id === agent.id);
@@ -54,7 +58,8 @@ export function drawNodes() {
  */
 function describe(agent, state) {
   const unread = agent.unread ? `, ${agent.unread} unread` : "";
-  return `${agent.name}, ${hostTitle(agent)}, in ${model.frames.get(agent.frame)?.label}, ${state}${unread}`;
+  const claims = agent.claims ? `, ${count(agent.claims, "claim")}` : "";
+  return `${agent.name}, ${hostTitle(agent)}, in ${model.frames.get(agent.frame)?.label}, ${state}${unread}${claims}`;
 }
 
 /** @param {Places} places */

@@ -37,6 +37,8 @@ export function onMove(listener) {
   changed = listener;
 }
 
+export const isHeld = () => held;
+
 /** @returns {Places} */
 export const drawnPlaces = () => (passing.size ? new Map([...places, ...passing]) : places);
 
@@ -97,7 +99,7 @@ export function followMoves(event) {
 /** @param {Size} view */
 export function rearrange(view) {
   if (held || !model.agents.size) return;
-  glideTo(arrange([...blocks().values()], view));
+  glideTo(arrange([...blocks().values()], [...model.links.values()], view));
   save(model.agents.keys());
 }
 
@@ -112,7 +114,7 @@ export function settle(view) {
   for (const { id, place } of model.agents.values()) if (place && (trustSnapshot || !places.has(id))) put(id, place);
 
   const all = [...blocks().values()];
-  const found = places.size ? admit(all, places, view) : arrange(all, view);
+  const found = places.size ? admit(all, places, view) : arrange(all, [...model.links.values()], view);
   found.forEach((place, id) => put(id, place));
   const crowded = !held && anyOverlap(frameBoxes());
   if (crowded) rearrange(view);
@@ -156,6 +158,7 @@ export function beginMove(ids) {
       held = false;
       const moved = [...places].filter(([id, { x, y }]) => x !== origins.get(id)?.x || y !== origins.get(id)?.y);
       if (moved.length) save(moved.map(([id]) => id));
+      changed();
     },
     cancel() {
       held = false;

@@ -166,9 +166,10 @@ let secondClick = null;
 function click(event) {
   const byKeyboard = event.detail === 0;
   if ((dragged && !byKeyboard) || within(event, OWN_CONTROLS)) return;
-  const [agent, arrow] = [within(event, ".node")?.dataset.id, within(event, ".arrow")?.dataset.id];
+  const agent = within(event, ".node")?.dataset.id ?? within(event, ".contested")?.dataset.holder;
+  const arrow = within(event, ".arrow")?.dataset.id;
   select(agent ? { kind: "agent", id: agent } : arrow ? { kind: "link", id: arrow } : null);
-  if (!byKeyboard) secondClick = agent ? () => renameInPlace(agent) : arrow ? null : fitAll;
+  if (!byKeyboard) secondClick = arrow || within(event, ".contested") ? null : agent ? () => renameInPlace(agent) : fitAll;
   else if (agent) focusInPanel();
 }
 

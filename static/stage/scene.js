@@ -4,14 +4,16 @@ import { byId, within } from "../dom.js";
 import { model, on, onEvent } from "../model.js";
 import { painter } from "../pace.js";
 import { drawArrows, placeArrows, startArrows } from "./arrows.js";
-import { bringIntoView, camera, centreOn, fit, holdCamera, viewSize } from "./camera.js";
+import { bringIntoView, camera, centreOn, fit, fittingZoom, holdCamera, viewSize } from "./camera.js";
+import { placeContests } from "./contests.js";
 import { drawFrames, placeFrames } from "./frames.js";
 import { footprint, union } from "./geometry.js";
 import { drawNodes, placeNodes } from "./nodes.js";
 import { drawnPlaces, figureOf, followMoves, frameBoxes, onMove, places, rearrange, settle } from "./places.js";
 
 /** Too far away to read a name, which is what a selected agent needs. */
-const ILLEGIBLE = 0.45;
+const ILLEGIBLE = 0.4;
+const CLOSE_UP = 0.85;
 
 const owed = { nodes: false, arrows: false, layout: false, camera: false };
 /** @type {string | null} The agent to bring to the middle. */
@@ -30,6 +32,7 @@ const redraw = painter(() => {
   placeNodes(drawn);
   placeFrames(drawn);
   placeArrows(drawn);
+  placeContests(drawn);
   if (places.size && (owed.camera || (owed.layout && camera.fitted))) aim();
   owed.nodes = owed.arrows = owed.layout = owed.camera = false;
 });
@@ -42,9 +45,11 @@ const owe = (...parts) => () => {
 
 function aim() {
   const chosen = model.selection?.kind === "agent" ? model.selection.id : null;
+  const [place, all] = [chosen && places.get(chosen), union(frameBoxes())];
   const goal = destination && places.get(destination);
   if (goal) centreOn(goal, Math.max(camera.zoom, 1));
-  else if (camera.fitted) fit(union(frameBoxes()), firstView);
+  else if (camera.fitted && place && fittingZoom(all) < ILLEGIBLE) centreOn({ x: place.x, y: place.y + 20 }, CLOSE_UP);
+  else if (camera.fitted) fit(all, firstView);
   else if (chosen) reveal(chosen);
   destination = null;
   firstView = false;
@@ -77,10 +82,7 @@ export function startScene() {
   on(["snapshot"], owe("nodes", "arrows", "layout"));
   on(["state"], owe("nodes"));
   on(["selection", "emphasis"], owe("nodes", "arrows"));
-  on(["selection"], () => {
-    if (model.selection?.kind === "agent" && camera.zoom < ILLEGIBLE) jumpTo(model.selection.id);
-    else owe("camera")();
-  });
+  on(["selection"], owe("camera"));
   onMove(redraw);
   onEvent((event) => {
     followMoves(event);

@@ -225,7 +225,7 @@ test("search matches each word on its own, dims the rest, and jumps", async (t) 
   }
   await page.keyboard.type("/zzz");
   await page.getByText("No agent matches").waitFor();
-  await page.getByRole("combobox").fill("acme");
+  await page.getByLabel("Find an agent").fill("acme");
   await eventually(options, ["api", "reviewer"]);
   for (const key of ["ArrowDown", "ArrowDown", "ArrowUp", "Enter"]) await page.keyboard.press(key);
   await page.getByRole("heading", { name: /^reviewer/ }).waitFor();

@@ -30,15 +30,18 @@ for (const colorScheme of ["light", "dark"]) {
     await cast.api.call("send", { to: "operator,web", text: "Hello" });
     await cast.web.hook({ is: "end" });
     await heldPush(world, cast);
+    await cast.api.call("claim", { paths: ["src"] });
+    await cast.reviewer.edit("src/main.rs");
     const view = (name) => () => page.getByRole("button", { name }).click();
     const views = [
       [() => {}, ".approval"],
       [() => node(page, "api").locator(".disc").click(), ".markdown table"],
       [() => page.locator(".chip").click(), ".subscription"],
+      [view("Digest"), ".project"],
       [view("Timeline"), ".wake"],
       [view("Inbox"), ".message"],
       [view("Limits"), ".budgets"],
-      [() => page.getByRole("combobox").fill("a"), "#matches strong"],
+      [() => page.getByLabel("Find an agent").fill("a"), "#matches strong"],
       [view("Controls"), "#help table"],
     ];
     for (const [open, sign] of views) {

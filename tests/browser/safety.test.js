@@ -125,6 +125,7 @@ test("hostile text stays text", async (t) => {
   const hostile = await world.agent("hostile", markup);
   await world.link("hostile", "web");
   await world.call("subscribe", { agent: "web", from: "hostile", on: ["warn"], paths: [markup] });
+  await hostile.call("claim", { paths: [markup], reason: markup });
   await hostile.run(markup);
   hostile.say(markdown);
   await hostile.call("send", { to: "operator", text: markdown, ref: markup });
@@ -142,7 +143,7 @@ test("hostile text stays text", async (t) => {
   await page.keyboard.type("/hostile");
   await showsAsText("#matches");
   await page.keyboard.press("Enter");
-  for (const part of [".status", "dl", ".conversation", ".threads"]) await showsAsText(part);
+  for (const part of [".status", "dl", ".claims", ".conversation", ".threads"]) await showsAsText(part);
   await page.locator(".conversation").getByRole("link", { name: "image: pixel" }).waitFor();
   await page.locator(".thread > button").click();
   await showsAsText(".message .markdown");
@@ -150,6 +151,8 @@ test("hostile text stays text", async (t) => {
   assert.equal(await page.getByLabel("Only about these paths").inputValue(), markup);
   await page.getByRole("button", { name: "Inbox" }).click();
   await showsAsText(".message .deed");
+  await page.getByRole("button", { name: "Digest" }).click();
+  await showsAsText(".doer");
   await page.getByRole("button", { name: "Timeline" }).click();
   await page.locator(".wake summary").click();
   await showsAsText(".wake");

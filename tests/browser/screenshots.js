@@ -53,8 +53,16 @@ await page.keyboard.press("t");
 await page.locator(".chain").first().waitFor();
 await page.locator(".arrow[data-live]").first().waitFor({ state: "attached", timeout: 90_000 });
 await shoot(page, "demo");
+for (const view of ["Digest", "Limits", "Controls"]) {
+  await page.getByRole("button", { name: view }).click();
+  await page.locator(".project, .budgets, #help[open]").first().waitFor();
+  await shoot(page, `demo-${view.toLowerCase()}`);
+}
+await page.keyboard.press("Escape");
 await node(page, "api").locator(".disc").click({ force: true });
 await page.locator(".markdown").first().waitFor();
-await shoot(page, "demo-panel");
+await shoot(page, "demo-agent");
+await page.locator(".chip").first().click();
+await shoot(page, "demo-link");
 demo.kill();
 await browser.close();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Approval, Done, Kind, calls};
+use super::{Agent, Approval, Collision, Done, Kind, calls};
 
 calls! {
     "ui": Ui => Invitation,
@@ -54,6 +54,7 @@ pub struct Snapshot {
     pub links: Vec<Arrow>,
     pub frames: Vec<Frame>,
     pub approvals: Vec<Approval>,
+    pub contested: Vec<Collision>,
     pub paused: bool,
     /// Why no wake happens at the moment.
     pub held: Option<String>,
@@ -79,6 +80,8 @@ pub struct Node {
     pub frame: String,
     /// `None` until a page has given it one.
     pub place: Option<Place>,
+    /// How many claims it holds.
+    pub claims: u32,
     pub spent: Spend,
 }
 
