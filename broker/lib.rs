@@ -10,14 +10,17 @@
 //! | `links`, `transcripts`, `secrets` | shared context |
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `canvas`, `demo` | the page, and made-up agents to show on it |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep`, `retention` | the broker itself |
 
 mod agents;
+mod canvas;
 mod claims;
 pub mod command_line;
 mod config;
+mod demo;
 mod discovery;
 mod events;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The routes. Each only carries a request to its operation and the result back.
 
 mod guard;
+mod page;
 mod server;
 mod streams;
 mod working_tree;
@@ -22,6 +23,7 @@ use tokio::sync::{Notify, watch};
 
 use self::guard::Credentials;
 use crate::agents::{self, Asker};
+use crate::canvas;
 use crate::life::Tokens;
 use crate::refusal::Refusal;
 use crate::state::{Site, State};
@@ -37,6 +39,7 @@ pub struct App {
     tokens: Arc<RwLock<Tokens>>,
     /// Changes with the tokens, which ends the streams that were opened with the old ones.
     rotated: watch::Sender<()>,
+    codes: canvas::Codes,
 }
 
 impl App {
@@ -47,6 +50,7 @@ impl App {
             stopping: Arc::default(),
             tokens: Arc::new(RwLock::new(tokens)),
             rotated: watch::Sender::new(()),
+            codes: canvas::Codes::default(),
         }
     }
 
@@ -93,6 +97,11 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Synced, gates::approve)
         .operation(Synced, gates::deny)
         .operation(Written, upkeep::diagnose)
+        .operation(Written, canvas::snapshot)
+        .operation(Written, canvas::place)
+        .operation(Synced, canvas::set_limits)
+        .call(page::markdown)
+        .call(page::ui)
         .call(streams::inbox)
         .call(hook)
         .call(confirm)
@@ -107,6 +116,7 @@ pub async fn serve(listener: TcpListener, app: App) {
             failure(StatusCode::NOT_FOUND, "there is no such route; is this program newer than the broker?")
         })
         .layer(middleware::from_fn_with_state(app.clone(), guard::token))
+        .merge(page::without_token())
         .layer(middleware::from_fn_with_state(app.clone(), guard::origin))
         .with_state(app);
     server::serve(listener, router).await;
