@@ -58,7 +58,7 @@ pub fn merge(s: &mut State, from: AgentId, into: AgentId) -> Result<()> {
         None => s.activity.remove(&into),
     };
     gates::leave_markers(s, into)?;
-    s.record(&[into], What::Renamed { agent, was: was.name.clone() })?;
+    s.record(&crate::links::circle(s, into)?, What::Renamed { agent, was: was.name.clone() })?;
     s.record(&[from], What::Gone { agent: was.name })
 }
 

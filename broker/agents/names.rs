@@ -10,6 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::{Agent, AgentId, select};
+use crate::links;
 use crate::refusal::refuse;
 use crate::state::State;
 
@@ -96,7 +97,7 @@ pub fn give(s: &mut State, agent: &Agent, name: &str, naming: Naming) -> Result<
     let update = "UPDATE agents SET name = ?, address = ?, naming = ?, registered = 1 WHERE id = ?";
     s.execute(update, (name, address(name), naming.word(), agent.id))?;
     if name != agent.name || !agent.registered {
-        s.record(&[agent.id], What::Renamed { agent: name.into(), was: agent.name.clone() })?;
+        s.record(&links::circle(s, agent.id)?, What::Renamed { agent: name.into(), was: agent.name.clone() })?;
     }
     Ok(())
 }

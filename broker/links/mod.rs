@@ -109,6 +109,12 @@ pub fn neighbours(s: &State, agent: AgentId) -> Result<(Vec<String>, Vec<String>
     ))
 }
 
+/// `agent` and those that are linked with it either way.
+pub fn circle(s: &State, agent: AgentId) -> Result<Vec<AgentId>> {
+    let ends = "SELECT ?1 UNION SELECT source FROM open_links WHERE reader = ?1 UNION SELECT reader FROM open_links WHERE source = ?1";
+    s.column(ends, [agent])
+}
+
 /// Sets an agent's links aside for a session that has only inherited its name, or brings them back.
 pub fn shelve(s: &mut State, agent: AgentId, shelved: bool) -> Result<()> {
     let open = "SELECT source, reader, source_name, reader_name FROM open_links WHERE source = ?1 OR reader = ?1";
