@@ -32,14 +32,20 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
         return Ok(());
     };
     let live = sessions::live(s)?;
-    let mut shared = Vec::new();
-    for session in live.iter().filter(|session| session.shared) {
-        shared.push((session, s.agent(session.agent)?.folder));
-    }
-    shared.sort_by_key(|(session, _)| session.id);
     let own: HashSet<ProcessId> =
         live.iter().filter(|session| !session.shared).filter_map(|session| session.process).collect();
     let loose: Vec<&Terminal> = terminals.iter().filter(|terminal| !own.contains(&terminal.process)).collect();
+    let mut shared = Vec::new();
+    for session in live.iter().filter(|session| session.shared) {
+        let agent = s.agent(session.agent)?;
+        let has_terminal = |folder: &Option<String>| {
+            loose.iter().any(|terminal| terminal.host.id() == session.host.id() && terminal.folder == *folder)
+        };
+        // A terminal can begin a thread in a new worktree, and itself stay in the main checkout.
+        let moved = !has_terminal(&agent.folder) && has_terminal(&agent.project);
+        shared.push((session, if moved { agent.project } else { agent.folder }));
+    }
+    shared.sort_by_key(|(session, _)| session.id);
     s.terminals = pair(std::mem::take(&mut s.terminals.paired), &shared, &loose);
 
     let paired: HashSet<ProcessId> = s.terminals.paired.values().copied().collect();
