@@ -42,7 +42,7 @@ def test_band_and_toasts_follow_links_and_mail_without_a_prompt(world, synapse):
     assert len(api.model.requests) == 2
 
 
-def test_the_band_stays_right_after_clear_and_a_new_broker(world, synapse):
+def test_the_band_stays_right_after_clear_a_new_broker_and_a_rename(world, synapse):
     synapse.script("web")
     api = world.open("claude", "api")
     synapse("link", "web", "api")
@@ -54,8 +54,10 @@ def test_the_band_stays_right_after_clear_and_a_new_broker(world, synapse):
     await_band(api, "synapse  ⇠ reads web")
 
     synapse("broker", "stop")
+    synapse("link", "web", "api")
+    await_band(api, BOTH_WAYS)
     synapse("rename", "web", "site")
-    await_band(api, "synapse  ⇠ reads site")
+    await_band(api, BOTH_WAYS.replace("web", "site"))
 
     (feed,) = processes.children_running(api.terminal.pid, "band")
     api.kill()
@@ -73,6 +75,19 @@ def test_the_band_follows_a_session_that_resumes_another_agent(world, synapse):
 
     await_band(session, BOTH_WAYS)
     assert session.whoami() == "api"
+
+
+def test_setup_takes_the_mod_out_of_a_claude_that_is_too_old_for_it(world, synapse):
+    mod = world.home / ".claude/skills/synapse-band"
+    (mod / "hooks/register.ts").unlink()
+    assert "synapse-band" in world.run("api", "sh", "-c", "! synapse doctor")
+    old = world.home / "bin/claude"
+    old.write_text("#!/bin/sh\necho '2.1.286 (Claude Code)'\n")
+    old.chmod(0o755)
+
+    synapse("setup")
+
+    assert [path for path in mod.rglob("*") if path.is_file()] == []
 
 
 def test_the_mod_passes_claudes_checks_and_the_linters(bare_world):

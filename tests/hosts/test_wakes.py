@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from harness import processes
-from harness.hosts.codex import NEW_THREAD
+from harness.hosts.codex import NEW_THREAD, NEW_WORKTREE
 from harness.script import Costing, Say, Shell, Tool, Usage
 from harness.waiting import never, until
 
@@ -230,6 +230,17 @@ def test_a_codex_thread_that_its_terminal_has_left_is_not_woken(world, synapse, 
 
     assert "terminal has gone" in sent["receipts"][0]["outlook"]
     assert synapse.wakes() == []
+
+
+def test_when_codex_moves_to_a_new_worktree_only_the_new_thread_can_be_woken(world, synapse):
+    world.git("-C", "api", "commit", "--allow-empty", "--message", "Start")
+    session = world.open("codex", "api")
+    synapse.await_reach("api", "wake")
+
+    session.clear(*NEW_WORKTREE)
+
+    synapse.await_reach(session.whoami(), "wake")
+    synapse.await_reach("api", "hooks")
 
 
 def test_claude_is_not_rung_against_its_users_setting(world, synapse):

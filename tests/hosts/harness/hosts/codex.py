@@ -24,7 +24,9 @@ name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
 """
-NEW_THREAD = "/new", ("Where should the new conversation run?", "1. Use current Git worktree")
+WHERE = "Where should the new conversation run?"
+NEW_THREAD = "/new", (WHERE, "1. Use current Git worktree")
+NEW_WORKTREE = "/new", (WHERE, "2. Create new Git worktree")
 TURN_EVENT = re.compile(rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"')
 
 
