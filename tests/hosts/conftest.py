@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import processes
-from harness.hosts import HOSTS
+from harness.hosts import EVERY_HOST, HOSTS
 from harness.synapse import Synapse
 from harness.world import World
 
@@ -18,7 +18,7 @@ WORLD = pytest.StashKey[World]()
 def pytest_sessionstart() -> None:
     if "SYNAPSE_SANDBOX" not in os.environ:
         raise pytest.UsageError("this suite starts real agents: run `tests/sandbox pytest`")
-    if missing := [tool for tool in (*HOSTS, "tmux", "git") if not shutil.which(tool)]:
+    if missing := [tool for tool in (*EVERY_HOST, "tmux", "git") if not shutil.which(tool)]:
         raise pytest.UsageError(f"not installed: {', '.join(missing)}; run `.ci/run tools`")
     processes.adopt_orphans()
 

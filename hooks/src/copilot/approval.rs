@@ -25,7 +25,8 @@ pub fn is_approved(input: &Input, env: &Env) -> bool {
         _ => false,
     };
     // The dialog that a gate asked for is the person's to answer.
-    let session = [Mark { session: Some(input.session_id.clone()), ..Mark::default() }];
+    let launched_by = Vec::from_iter(input.parent_agent_id.clone());
+    let session = [Mark { session: Some(input.session_id.clone()), launched_by, ..Mark::default() }];
     let cwd = Path::new(input.cwd.as_ref().map_or("/", |cwd| &cwd.0));
     listed && armed::holding(&home, &env.user_home, &session, &action, cwd).is_none()
 }

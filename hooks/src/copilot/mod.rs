@@ -31,7 +31,9 @@ pub const TOOLS: Tools = Tools {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Input<'a> {
+    /// A subagent's own id, for a subagent.
     session_id: String,
+    parent_agent_id: Option<String>,
     cwd: Option<Text>,
     source: Option<String>,
     prompt: Option<Text>,
@@ -64,9 +66,11 @@ impl Host for Copilot {
     fn translate(&self, payload: &[u8], event: Option<&str>, env: &Env) -> Result<Option<Event>> {
         let input: Input = payload::parse(payload)?;
         let events = self.root(env).1.join("session-state").join(&input.session_id).join("events.jsonl");
+        let by_subagent = input.parent_agent_id.is_some();
         let mut payload = Payload {
-            session_id: Some(input.session_id),
-            transcript_path: Some(events.to_string_lossy().into_owned()),
+            agent_id: by_subagent.then(|| input.session_id.clone()),
+            session_id: input.parent_agent_id.or(Some(input.session_id)),
+            transcript_path: (!by_subagent).then(|| events.to_string_lossy().into_owned()),
             cwd: input.cwd,
             source: input.source,
             prompt: input.prompt,
@@ -76,6 +80,8 @@ impl Host for Copilot {
             ..Payload::default()
         };
         let moment = match event.unwrap_or_default() {
+            // The parent that a nested subagent names is no session, and must not be taken for a new one.
+            "sessionStart" | "userPromptSubmitted" if by_subagent => return Ok(None),
             "sessionStart" => Moment::Start { cause: payload.start(), title: None, barred: None },
             // The host drops what a hook adds to one of its own notifications, and mail would be lost with it.
             "userPromptSubmitted" if payload.prompt().trim_start().starts_with("<system_notification") => {

@@ -122,6 +122,11 @@ class Server(ThreadingHTTPServer):
         self.model = model
 
 
+def _event(data: dict[str, Any]) -> str:
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
 class Handler(BaseHTTPRequestHandler):
     server: Server
 
@@ -141,7 +146,7 @@ class Handler(BaseHTTPRequestHandler):
             self.server.model.faults.append(traceback.format_exc())
             self.send_error(400)
             return
-        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events).encode()
+        stream = "".join(map(_event, events)).encode()
         with contextlib.suppress(ConnectionError):  # An interrupted host hangs up.
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")

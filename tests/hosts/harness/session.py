@@ -80,7 +80,7 @@ class Session:
     def await_idle(self) -> None:
         until(
             f"the turn of {self.terminal.name} to end",
-            lambda: not self.model.in_turn and self.host.is_idle(self.id),
+            lambda: not self.model.in_turn and self.host.is_idle(self.id) and not self.host.looks_busy(self.terminal.screen()),
         )
 
     def draft(self, text: str) -> None:
@@ -89,8 +89,7 @@ class Session:
         until(f"{text!r} on the input line", lambda: text in self.input_line())
 
     def input_line(self) -> str:
-        """The input line comes last of the lines that start with the host's pointer."""
-        return self.terminal.screen().rpartition(f"\n{self.host.pointer}")[2].partition("\n")[0]
+        return self.host.input_line(self.terminal.screen())
 
     def interrupt(self) -> None:
         self.terminal.press("Escape")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import processes
-from .hosts import HOSTS
+from .hosts import EVERY_HOST
 from .model import Actor, Model
 from .script import Step
 from .session import Session
@@ -32,7 +32,7 @@ class World:
         self.home = home
         self.model = Model()
         self.sessions: list[Session] = []
-        self.hosts = {name: host(home, self.model.url) for name, host in HOSTS.items()}
+        self.hosts = {name: host(home, self.model.url) for name, host in EVERY_HOST.items()}
         self.env = {name: os.environ[name] for name in ("USER", "LANG", "TERM", "SHELL")}
         self.env |= {"HOME": str(home), "PATH": f"{home}/bin:{os.environ['PATH']}"}
         self.env["SYNAPSE_PORT"] = "0"

@@ -3,7 +3,11 @@
 from .base import Host
 from .claude import Claude
 from .codex import Codex
+from .copilot import Copilot
+from .gemini import Gemini
+from .opencode import OpenCode
 
-__all__ = ["HOSTS", "Host"]
+__all__ = ["EVERY_HOST", "HOSTS", "Host"]
 
 HOSTS: dict[str, type[Host]] = {"claude": Claude, "codex": Codex}
+EVERY_HOST = HOSTS | {"gemini": Gemini, "opencode": OpenCode, "copilot": Copilot}

@@ -50,3 +50,11 @@ class Host(ABC):
     @abstractmethod
     def is_idle(self, session: str) -> bool:
         """By the host's own records, so that a fault in Synapse can't mislead the harness."""
+
+    def looks_busy(self, screen: str) -> bool:
+        """For a host whose records don't say when a turn is over."""
+        return False
+
+    def input_line(self, screen: str) -> str:
+        """The input line comes last of the lines that start with the host's pointer."""
+        return screen.rpartition(f"\n{self.pointer}")[2].partition("\n")[0]

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from ..request import Request
 from ..script import Action, Usage
-from . import messages, responses
+from . import chat, generate, messages, responses
 
 
 class Wire(Protocol):
@@ -19,4 +19,4 @@ class Wire(Protocol):
         """An answer that the host's mechanics call for, which takes no step from the script."""
 
 
-ROUTES: dict[str, Wire] = {"/v1/messages": messages, "/v1/responses": responses}
+ROUTES: dict[str, Wire] = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": chat, generate.ROUTE: generate}
