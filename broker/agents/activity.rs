@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use anyhow::Result;
-use synapse_client::wire::{State as Doing, What};
+use synapse_client::wire::{ApprovalId, State as Doing, What};
 
 use super::AgentId;
 use crate::gates::Doubt;
@@ -28,7 +28,13 @@ pub struct Activity {
     pub subagent_calls: VecDeque<String>,
     /// How many calls of the host's delegating tool are running.
     pub delegations: u32,
+    /// What its host could not take before a tool call, for the end of that call.
+    pub deferred: String,
+    /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
+    pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     pub doubt: Option<Doubt>,
+    /// Its tool calls in progress that may commit.
+    pub watches: Vec<crate::work::commits::Watch>,
     /// The problem with the configuration that its user has been shown.
     pub warned_of: Option<String>,
     /// The database knows that its session has had a doorbell stream.

@@ -14,7 +14,7 @@ use crate::agents::{self, AgentId, Session, sessions};
 use crate::refusal::refuse;
 use crate::state::State;
 use crate::transcripts::forwarded;
-use crate::{gates, hosts, links, mail, wakes};
+use crate::{claims, gates, hosts, links, mail, wakes};
 
 /// One hook event, with the session that it is about.
 pub struct Turn<'a> {
@@ -58,11 +58,15 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
             s.activity_of(turn.agent).barred.clone_from(barred);
             turn_end(s, &turn, *can_continue)
         }
-        Moment::TurnEnd { .. } | Moment::SubagentEnd => wakes::meter(s, &turn).map(|_| Answer::default()),
+        Moment::TurnEnd { .. } | Moment::SubagentEnd => {
+            gates::close_subagent_dialogs(s, &turn)?;
+            wakes::meter(s, &turn).map(|_| Answer::default())
+        }
         Moment::Interrupt if hook.session.subagent => Ok(Answer::default()),
         Moment::Interrupt => {
             gates::halt(s, turn.agent)?;
             wakes::turn_over(s, turn.agent, wakes::Ending::Interrupted)?;
+            gates::close_dialogs(s, turn.agent)?;
             rest(s, turn.agent).map(|()| Answer::default())
         }
         // A thread can report its end and go on under the same id, so where there is a lock, that decides.
@@ -84,6 +88,7 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
     let mut facts = vec![format!("Other agents know you as {}.", agent.name)];
     facts.extend((!reads.is_empty()).then(|| format!("You get the conversation of {}.", briefing::names(&reads))));
     facts.extend((!shares.is_empty()).then(|| format!("Yours is shared with {}.", briefing::names(&shares))));
+    facts.extend(claims::held_by(s, agent.id)?.map(|paths| format!("You have claimed {paths}.")));
     let open = mail::open_threads(s, agent.id)?;
     if !open.is_empty() {
         facts.push(format!("Open threads (`synapse threads ID` shows one): {}", open.join(" ")));
@@ -142,12 +147,16 @@ fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
 /// For a turn whose end no hook reported.
 pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
     wakes::turn_over(s, agent, wakes::Ending::Finished)?;
+    gates::close_dialogs(s, agent)?;
     rest(s, agent)
 }
 
 fn rest(s: &mut State, agent: AgentId) -> Result<()> {
-    gates::close_dialogs(s, agent)?;
-    s.set_doing(agent, Doing::Idle, None)?;
+    claims::edits::close(s, agent)?;
+    s.activity_of(agent).watches.clear();
+    let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
+    s.set_doing(agent, state, None)?;
+    s.activity_of(agent).deferred.clear();
     s.activity_of(agent).rested_at = Some(s.now);
     let agent = s.agent(agent)?;
     mail::questions::askee_went_idle(s, &agent)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import pytest
@@ -69,3 +69,14 @@ def other_host(host: str) -> str:
 @pytest.fixture(params=list(HOSTS))
 def host(request: pytest.FixtureRequest) -> str:
     return str(request.param)
+
+
+@pytest.fixture
+def pushed(world: World) -> Callable[[], bool]:
+    """Gives `api` a commit and a remote. Returns a check of whether the commit has arrived."""
+    # Inside the project, where a host's own sandbox lets a command write.
+    remote = str(world.home / "api/remote")
+    world.git("init", "--bare", remote)
+    world.git("-C", "api", "commit", "--allow-empty", "--message", "Start")
+    world.git("-C", "api", "remote", "add", "origin", remote)
+    return lambda: bool(world.git("--git-dir", remote, "for-each-ref"))

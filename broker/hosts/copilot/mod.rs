@@ -41,7 +41,8 @@ impl Host for Copilot {
             program: "copilot",
             instructions: "AGENTS.md",
             root: ("COPILOT_HOME", ".copilot"),
-            cap: Cap::Bytes(9_800),
+            // It cuts at 10 KB, some of which may go to a remark from before the tool call.
+            cap: Cap::Bytes(9_000),
             transcript: &transcript::Transcript,
             waking: Waking::Plugin("without its experimental extensions, its host takes a wake only as a turn ends"),
             has_dialog: true,
@@ -70,6 +71,10 @@ impl Host for Copilot {
 
     fn finder(&self) -> Box<dyn Finder> {
         Box::new(locks::Locks::default())
+    }
+
+    fn hears_before_tools(&self) -> bool {
+        false
     }
 
     fn mcp_tells_subagents(&self) -> bool {

@@ -58,6 +58,10 @@ impl Host for OpenCode {
         })
     }
 
+    fn hears_before_tools(&self) -> bool {
+        false
+    }
+
     fn mcp_tells_subagents(&self) -> bool {
         false
     }

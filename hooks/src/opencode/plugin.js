@@ -93,7 +93,6 @@ export const Synapse = async ({ client, directory }) => {
     "tool.execute.before": async (call, { args }) => {
       const answer = await report("before_tool", call.sessionID, describe(call, args));
       if (answer.verdict?.block) throw new Error(answer.verdict.block);
-      if (call.sessionID === latest?.sessionID) held += answer.context ?? "";
     },
 
     "tool.execute.after": async (call, result) => {
