@@ -11,6 +11,8 @@ mod identity;
 mod links;
 mod mail;
 mod mcp;
+mod other_hosts;
+mod other_setup;
 mod wakes;
 mod work;
 mod world;
