@@ -26,12 +26,12 @@ pub struct Activity {
     pub continued: u32,
     /// The ids of its subagents' latest calls to Synapse's tools.
     pub subagent_calls: VecDeque<String>,
+    /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
+    pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     /// How many calls of the host's delegating tool are running.
     pub delegations: u32,
     /// What its host could not take before a tool call, for the end of that call.
     pub deferred: String,
-    /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
-    pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     pub doubt: Option<Doubt>,
     /// Its tool calls in progress that may commit.
     pub watches: Vec<crate::work::commits::Watch>,

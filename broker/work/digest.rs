@@ -13,7 +13,7 @@ use crate::agents::{Agent, AgentId, Asker, OPERATOR, sessions};
 use crate::claims::collisions;
 use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
-use crate::{gates, links, mail, transcripts};
+use crate::{gates, links, mail};
 
 const LISTED: u32 = 20;
 const FILES_NAMED: u32 = 3;
@@ -137,9 +137,9 @@ fn last_said(s: &State, reader: AgentId, agent: AgentId, since: Ms) -> Result<Op
         return Ok(None);
     }
     // A transcript that can't be read leaves the rest of the story standing.
-    let page = sessions::recent(s, agent, 1)?.pop().and_then(|session| {
-        transcripts::page(session.host.facts().transcript, Path::new(&session.transcript?), None, 600).ok()
-    });
+    let page = sessions::recent(s, agent, 1)?
+        .pop()
+        .and_then(|session| session.host.facts().transcript.page(Path::new(&session.transcript?), None, 600).ok());
     let said = page.and_then(|page| page.entries.into_iter().rfind(|entry| entry.kind == EntryKind::Reply));
     Ok(said
         .filter(|said| said.at.is_some_and(|at| at.as_millisecond() >= since))

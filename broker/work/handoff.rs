@@ -105,7 +105,7 @@ impl Dossier {
 
 /// The latest entries, and the person's prompts, both oldest first. What can't be read is left out.
 fn conversation(host: HostRef, path: &Path) -> (Vec<Entry>, Vec<String>) {
-    let page = |before| transcripts::page(host.facts().transcript, path, before, PAGE_CHARS).ok();
+    let page = |before| host.facts().transcript.page(path, before, PAGE_CHARS).ok();
     let pages: Vec<_> = std::iter::successors(page(None), |later| page(Some(later.earlier?)))
         .take(PAGES)
         .map(|page| page.entries)
