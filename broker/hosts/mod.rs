@@ -67,6 +67,11 @@ pub trait Host: Sync {
         true
     }
 
+    /// Whether what a hook says before a tool call reaches the model. If not, it is said after the call.
+    fn hears_before_tools(&self) -> bool {
+        true
+    }
+
     /// Whether a program that is no session of this host, such as its editor, runs the same hooks.
     fn lends_hooks(&self) -> bool {
         false

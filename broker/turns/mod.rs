@@ -156,6 +156,7 @@ fn rest(s: &mut State, agent: AgentId) -> Result<()> {
     s.activity_of(agent).watches.clear();
     let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
     s.set_doing(agent, state, None)?;
+    s.activity_of(agent).deferred.clear();
     s.activity_of(agent).rested_at = Some(s.now);
     let agent = s.agent(agent)?;
     mail::questions::askee_went_idle(s, &agent)
