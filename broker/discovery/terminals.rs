@@ -108,9 +108,11 @@ fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>
                 .iter()
                 .any(|(newer, there)| newer.id > session.id && there == folder && !paired.contains_key(&newer.id))
         };
+        // An editor's thread never had a terminal, so one is missed only where there was one.
+        let had_one = || shared.iter().any(|(other, there)| there == folder && paired.contains_key(&other.id));
         let gone = match paired.get(&session.id) {
             Some(process) => !is_open(process) || second.is_none() && moved_on(),
-            None => first.is_none() || second.is_none() && moved_on(),
+            None => had_one() && (first.is_none() || second.is_none() && moved_on()),
         };
         deserted.extend(gone.then_some(session.id));
     }

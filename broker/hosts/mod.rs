@@ -57,6 +57,11 @@ pub trait Host: Sync {
         false
     }
 
+    /// In bytes, the longest tool result of which the model can get all.
+    fn longest_result(&self) -> usize {
+        32_000
+    }
+
     /// The tool that runs a subagent to its end, if hooks don't tell that subagent's calls from its parent's.
     fn delegating_tool(&self) -> Option<&'static str> {
         None

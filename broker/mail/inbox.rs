@@ -1,14 +1,15 @@
 //! Reading mail on purpose, rather than being handed it by a hook.
 
 use anyhow::Result;
-use synapse_client::wire::{Delivery, Id, Inbox, Mail, MessageId, PART_BYTES};
+use synapse_client::frame;
+use synapse_client::wire::{Delivery, Id, Inbox, Mail, Message, MessageId, PART_BYTES};
 
 use super::lease::{self, Parcel};
 use crate::agents::{AgentId, Asker};
 use crate::refusal::refuse;
 use crate::state::State;
 
-/// A host cuts a longer tool result, and what it cut would count as delivered.
+/// Of several messages together.
 const BYTES_IN_A_HOST: usize = 2 * PART_BYTES;
 const BYTES_OUTSIDE: usize = 16 << 20;
 const MAX_MESSAGES: u32 = 1_000;
@@ -35,13 +36,29 @@ pub fn inbox(s: &mut State, asker: &Asker, call: &Inbox) -> Result<(AgentId, Mai
         broker: s.health(),
     };
     let free = lease::available(s, agent.id, asker.pid)?;
-    let mut parcel = Parcel::default();
+    let (mut parcel, mut in_parts) = (Parcel::default(), 0);
     let mut room = if asker.inside_host { BYTES_IN_A_HOST } else { BYTES_OUTSIDE };
+    let longest =
+        s.session(agent.id)?.filter(|_| asker.inside_host).map_or(usize::MAX, |session| session.host.longest_result());
+    let would_be_cut = |message: &Message| frame::body(message).len() > longest;
     match call.message {
-        Some(id) => parcel.messages.extend(one(s, agent.id, id, call.part, &mut mail)?.filter(|_| free)),
+        Some(id) => {
+            super::check_visible(s, id, agent.id)?;
+            let message = super::message(s, id, agent.id)?;
+            let part = call.part.or(would_be_cut(&message).then_some(1));
+            parcel.messages.extend(one(message, part, &mut mail)?.filter(|_| free));
+        }
         None if free => {
             for queued in super::queue(s, agent.id, MAX_MESSAGES)? {
                 let message = super::message(s, queued.message, agent.id)?;
+                if would_be_cut(&message) {
+                    let Message { id, from, .. } = message;
+                    mail.notices.push(format!(
+                        "{id} from {from} is too long for one result. Read it in parts: synapse inbox {id} --part 1"
+                    ));
+                    in_parts += 1;
+                    continue;
+                }
                 if message.text.len() > room && !mail.messages.is_empty() {
                     break;
                 }
@@ -49,7 +66,9 @@ pub fn inbox(s: &mut State, asker: &Asker, call: &Inbox) -> Result<(AgentId, Mai
                 parcel.messages.push(message.id);
                 mail.messages.push(message);
             }
-            (parcel.notices, mail.notices) = super::notices(s, agent.id)?.into_iter().unzip();
+            let notices: Vec<String>;
+            (parcel.notices, notices) = super::notices(s, agent.id)?.into_iter().unzip();
+            mail.notices.extend(notices);
         }
         None => {}
     }
@@ -61,7 +80,7 @@ pub fn inbox(s: &mut State, asker: &Asker, call: &Inbox) -> Result<(AgentId, Mai
             mail.messages.insert(0, message);
         }
     }
-    mail.more = super::unread(s, agent.id)? - u32::try_from(parcel.messages.len())?;
+    mail.more = super::unread(s, agent.id)? - u32::try_from(parcel.messages.len())? - in_parts;
     if !parcel.is_empty() {
         mail.lease = Some(lease::grant(s, agent.id, asker.pid, &parcel)?);
     }
@@ -69,9 +88,8 @@ pub fn inbox(s: &mut State, asker: &Asker, call: &Inbox) -> Result<(AgentId, Mai
 }
 
 /// Puts one message, or one part of it, in `mail`. Returns its id if this delivers it.
-fn one(s: &State, reader: AgentId, id: MessageId, part: Option<usize>, mail: &mut Mail) -> Result<Option<MessageId>> {
-    super::check_visible(s, id, reader)?;
-    let mut message = super::message(s, id, reader)?;
+fn one(mut message: Message, part: Option<usize>, mail: &mut Mail) -> Result<Option<MessageId>> {
+    let id = message.id;
     if let Some(part) = part {
         let parts = message.text.len().div_ceil(PART_BYTES);
         if !(1..=parts).contains(&part) {

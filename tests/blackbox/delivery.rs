@@ -149,6 +149,13 @@ fn a_message_too_long_for_a_hook_stays_unread_until_it_is_read_whole() {
     assert_eq!((1..=7).map(part).collect::<String>(), text);
     assert_eq!(state(), "delivered");
     has(&api.ok("inbox m1"), &text);
+
+    // Codex would cut that result, and keeps no copy.
+    let web = world.codex(&world.daemon(&[]), "web");
+    world.run_with(&["send", "web", "-"], text.as_bytes()).ok();
+    has(&web.ok("inbox"), "m3 from operator is too long for one result");
+    has(&web.ok("inbox m3"), "Part 1 of 7");
+    assert_eq!(world.peer("web")["unread"], 1);
 }
 
 #[test]

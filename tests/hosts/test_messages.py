@@ -106,3 +106,4 @@ def test_an_inbox_that_the_host_cuts_short_says_where_the_rest_is(world, synapse
         assert Path(saved[1]).read_text().count("> line ") == 9_000
     else:
         assert f"synapse inbox {sent['message']} --part 1" in result
+        assert ci.state_of(sent) == "queued"

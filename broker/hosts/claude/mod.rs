@@ -69,6 +69,11 @@ impl Host for Claude {
         Box::new(registry::Registry)
     }
 
+    /// It saves a long one to a file, and gives the model the path.
+    fn longest_result(&self) -> usize {
+        usize::MAX
+    }
+
     fn has_channel(&self, process: &Process) -> bool {
         let named = option_values(&process.args, &["--channels", "--dangerously-load-development-channels"]);
         named.iter().flat_map(|value| value.split([',', ' '])).any(|channel| channel == "server:synapse")

@@ -24,6 +24,7 @@ impl Show for Mail {
         let mut text = String::new();
         match self.messages.is_empty() {
             true if self.more > 0 => text += "Another reader is being handed this inbox's mail.\n",
+            true if !self.notices.is_empty() => {}
             true => text += &format!("No unread mail for {}.\n", self.name),
             false => text += PREAMBLE,
         }
