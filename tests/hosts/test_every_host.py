@@ -74,17 +74,22 @@ def test_it_appears_once_trades_mail_and_context_and_stays_itself(world, synapse
     assert "said > The header is blue." in api.turn("Catch up.")[0].news
     assert "The header is blue." not in api.turn("And now?")[0].news
 
+    # Codex's daemon holds a cleared thread, and so its name, for a minute. test_identity waits.
+    if host != "codex":
+        stays_itself_after_clearing(synapse, ci, api, web)
+
+
+def stays_itself_after_clearing(synapse, ci, api, web):
     before = synapse.agents()["api"]
     api.clear()
     ci.send("api", "Still there?")
     first, *_ = api.turn("Start over.", Tool("send", to="ci", text="Yes."))
     assert [message.text for message in first.messages] == ["Still there?"]
     assert [m["from"] for m in ci.json("inbox")["messages"]] == ["api"]
-    if host != "codex":  # Its daemon keeps the old thread for a while, and so the name.
-        after = synapse.agents()["api"]
-        assert (after["id"], after["reads"]) == (before["id"], ["web"])
-        assert synapse.live(host) == ["api"]
-        assert "was told > Start over." in web.turn("Catch up.")[0].news
+    after = synapse.agents()["api"]
+    assert (after["id"], after["reads"]) == (before["id"], ["web"])
+    assert synapse.live(api.host.name) == ["api"]
+    assert "was told > Start over." in web.turn("Catch up.")[0].news
 
 
 @pytest.mark.parametrize("promise", TABLE, ids=str)
@@ -193,14 +198,27 @@ def test_a_wake_leaves_opencode_in_plan_mode_and_its_draft_alone(world, synapse)
     assert "half a thought" in api.input_line()
 
 
-@pytest.mark.parametrize("host", ["opencode", "copilot"])
-def test_a_doorbell_that_is_out_of_date_starts_no_turn(world, host):
-    api = world.open(host, "api")
+@pytest.mark.parametrize("promise", [p for p in TABLE if p.host in LATER_HOSTS], ids=str)
+def test_the_person_keeps_the_last_word(world, synapse, promise):
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.launch(promise.host, "api", *promise.args)
+    api.turn("Hello.")
+    synapse("link", "ci", "api", "--wake")
 
-    api.command("synapse: wake w9-00000000 (mail is attached)")
+    if promise.wakes_when_idle:
+        api.command("synapse: wake w9-00000000 (mail is attached)")
+        api.terminal.shows("wake dropped")
 
-    api.terminal.shows("wake dropped")
-    never("a model call", lambda: api.model.wakes, seconds=2)
+    api.busy()
+    ci.send("api", "Please go on.", intent="request")
+    api.stop()
+    synapse.await_state("api", "idle")
+    never("a wake", lambda: api.model.wakes)
+
+    api.begin("Listen to ci.", Tool("subscribe", **{"from": "ci", "on": ["warn"]}))
+    synapse.await_state("api", "waiting")
+    api.terminal.shows(api.host.permission_dialog)
 
 
 def test_copilot_running_a_projects_claude_hooks_stays_one_agent(world, synapse):

@@ -80,7 +80,11 @@ class Session:
     def await_idle(self) -> None:
         until(
             f"the turn of {self.terminal.name} to end",
-            lambda: not self.model.in_turn and self.host.is_idle(self.id) and not self.host.looks_busy(self.terminal.screen()),
+            lambda: (
+                not self.model.in_turn
+                and self.host.is_idle(self.id)
+                and not self.host.looks_busy(self.terminal.screen())
+            ),
         )
 
     def draft(self, text: str) -> None:
@@ -94,6 +98,19 @@ class Session:
     def interrupt(self) -> None:
         self.terminal.press("Escape")
         until(f"{self.terminal.name} to stop", lambda: self.host.is_idle(self.id))
+
+    def stop(self) -> None:
+        """Interrupts a host that may ask for the key again. One press too many opens a menu."""
+
+        def busy() -> bool:
+            return self.host.looks_busy(self.terminal.screen())
+
+        until(f"{self.terminal.name} to look busy", busy)
+        self.terminal.press("Escape")
+        until("an answer to Esc", lambda: not busy() or "esc again" in self.terminal.screen())
+        if busy():
+            self.terminal.press("Escape")
+        until(f"{self.terminal.name} to stop", lambda: not busy())
 
     def permit(self) -> None:
         """Says yes to the host's permission dialog."""

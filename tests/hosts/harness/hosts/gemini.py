@@ -51,4 +51,5 @@ class Gemini(Host):
         return "esc to cancel" in screen or "Executing Hook" in screen
 
     def input_line(self, screen: str) -> str:
-        return screen.rpartition("▄\n")[2].partition("\n")[0]
+        """It stands below the last rule. Earlier prompts look the same, and stand above it."""
+        return screen.rpartition("──\n")[2]

@@ -43,7 +43,7 @@ class OpenCode(Host):
         return True
 
     def looks_busy(self, screen: str) -> bool:
-        return "esc interrupt" in screen
+        return "esc interrupt" in screen or "esc again" in screen
 
     def input_line(self, screen: str) -> str:
         """The input box ends in a line with the mode, a blank one and its lower edge."""

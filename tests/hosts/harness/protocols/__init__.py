@@ -19,4 +19,9 @@ class Wire(Protocol):
         """An answer that the host's mechanics call for, which takes no step from the script."""
 
 
-ROUTES: dict[str, Wire] = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": chat, generate.ROUTE: generate}
+ROUTES: dict[str, Wire] = {
+    "/v1/messages": messages,
+    "/v1/responses": responses,
+    "/v1/chat/completions": chat,
+    generate.ROUTE: generate,
+}
