@@ -210,12 +210,16 @@ def test_the_person_keeps_the_last_word(world, synapse, promise):
         api.command("synapse: wake w9-00000000 (mail is attached)")
         api.terminal.shows("wake dropped")
 
-    api.busy()
+    api.begin("Look around.", Tool("peers"), thinking := Hold())
+    thinking.await_reached()
     ci.send("api", "Please go on.", intent="request")
     api.stop()
     synapse.await_state("api", "idle")
     never("a wake", lambda: api.model.wakes)
 
+    assert "Please go on." in api.turn("Any news?")[0].news
+
+    # No gate is armed now, so the question is the host's own.
     api.begin("Listen to ci.", Tool("subscribe", **{"from": "ci", "on": ["warn"]}))
     synapse.await_state("api", "waiting")
     api.terminal.shows(api.host.permission_dialog)
