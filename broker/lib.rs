@@ -10,17 +10,23 @@
 //! | `links`, `transcripts`, `secrets` | shared context |
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `canvas`, `demo` | the page, and made-up agents to show on it |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
-//! | `life`, `config`, `events`, `upkeep` | the broker itself |
+//! | `life`, `config`, `events`, `upkeep`, `retention` | the broker itself |
 
 mod agents;
+mod canvas;
 mod claims;
 pub mod command_line;
 mod config;
+mod demo;
 mod discovery;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod gates;
+mod help;
 mod hosts;
 mod http;
 mod life;
@@ -29,6 +35,7 @@ mod mail;
 mod processes;
 mod projects;
 mod refusal;
+mod retention;
 mod secrets;
 mod state;
 mod store;

@@ -32,14 +32,20 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
         return Ok(());
     };
     let live = sessions::live(s)?;
-    let mut shared = Vec::new();
-    for session in live.iter().filter(|session| session.shared) {
-        shared.push((session, s.agent(session.agent)?.folder));
-    }
-    shared.sort_by_key(|(session, _)| session.id);
     let own: HashSet<ProcessId> =
         live.iter().filter(|session| !session.shared).filter_map(|session| session.process).collect();
     let loose: Vec<&Terminal> = terminals.iter().filter(|terminal| !own.contains(&terminal.process)).collect();
+    let mut shared = Vec::new();
+    for session in live.iter().filter(|session| session.shared) {
+        let agent = s.agent(session.agent)?;
+        let has_terminal = |folder: &Option<String>| {
+            loose.iter().any(|terminal| terminal.host.id() == session.host.id() && terminal.folder == *folder)
+        };
+        // A terminal can begin a thread in a new worktree, and itself stay in the main checkout.
+        let moved = !has_terminal(&agent.folder) && has_terminal(&agent.project);
+        shared.push((session, if moved { agent.project } else { agent.folder }));
+    }
+    shared.sort_by_key(|(session, _)| session.id);
     s.terminals = pair(std::mem::take(&mut s.terminals.paired), &shared, &loose);
 
     let paired: HashSet<ProcessId> = s.terminals.paired.values().copied().collect();
@@ -102,9 +108,11 @@ fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>
                 .iter()
                 .any(|(newer, there)| newer.id > session.id && there == folder && !paired.contains_key(&newer.id))
         };
+        // An editor's thread never had a terminal, so one is missed only where there was one.
+        let had_one = || shared.iter().any(|(other, there)| there == folder && paired.contains_key(&other.id));
         let gone = match paired.get(&session.id) {
             Some(process) => !is_open(process) || second.is_none() && moved_on(),
-            None => first.is_none() || second.is_none() && moved_on(),
+            None => had_one() && (first.is_none() || second.is_none() && moved_on()),
         };
         deserted.extend(gone.then_some(session.id));
     }
