@@ -9,7 +9,8 @@ use crate::state::State;
 /// agent made in parallel then merely leaves its mail for the next.
 pub fn attribute(s: &mut State, session: &Session, hook: &mut Hook) {
     let Some(delegating) = session.host.delegating_tool() else { return };
-    let running = &mut s.activity_of(session.agent).delegations;
+    let activity = s.activity_of(session.agent);
+    let running = &mut activity.delegations;
     match &hook.moment {
         Moment::BeforeTool(tool) if tool.name == delegating => *running += 1,
         Moment::AfterTool(tool) if tool.name == delegating => {
@@ -17,8 +18,11 @@ pub fn attribute(s: &mut State, session: &Session, hook: &mut Hook) {
             hook.session.subagent |= *running > 0;
         }
         Moment::BeforeTool(_) | Moment::AfterTool(_) => hook.session.subagent |= *running > 0,
-        // A call that was refused or cancelled reports no end.
-        Moment::Prompt(_) | Moment::TurnEnd { .. } => *running = 0,
+        // A call that was refused or cancelled reports no end, but no such subagent outlasts the turn.
+        Moment::Prompt(_) | Moment::TurnEnd { .. } => {
+            *running = 0;
+            activity.subagent_dialogs.clear();
+        }
         _ => {}
     }
 }

@@ -21,10 +21,12 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     if turn.hook.session.subagent {
         // A subagent may share its parent's MCP server and environment, so only this hook can tell its calls apart.
         match (&tool.action, &turn.hook.session.call) {
-            (Action::Mcp { server, tool, .. }, _) if !turn.session.host.mcp_tells_subagents() => {
-                if server == "synapse" && MAIL_VERBS.contains(&tool.trim_start_matches("synapse_")) {
-                    return block(NOT_A_SUBAGENTS.into());
-                }
+            (Action::Mcp { server, tool, .. }, _)
+                if !turn.session.host.mcp_tells_subagents()
+                    && server == "synapse"
+                    && MAIL_VERBS.contains(&tool.trim_start_matches("synapse_")) =>
+            {
+                return block(NOT_A_SUBAGENTS.into());
             }
             (Action::Mcp { .. }, Some(call)) => {
                 let calls = &mut s.activity_of(turn.agent).subagent_calls;

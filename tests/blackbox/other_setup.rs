@@ -12,8 +12,10 @@ use crate::world::*;
 const SUPERSETS_HOOKS: &str = r#"{"version":1,"hooks":{"stop":[{"command":"/u/.superset/hooks/notify.sh"}]}}"#;
 const SERVERS: &str = "{ // mine\r\n  \"mcpServers\": {\"docs\": {\"command\": \"docs\"}}\r\n}\r\n";
 
+type Files = &'static [(&'static str, &'static str)];
+
 /// Each host, its program, and files as its user has them.
-const HOSTS: [(&str, &str, &[(&str, &str)]); 5] = [
+const HOSTS: [(&str, &str, Files); 5] = [
     ("gemini", "gemini", &[(".gemini/settings.json", SERVERS)]),
     ("opencode", "opencode", &[(".config/opencode/opencode.jsonc", "{\"mcp\": {},} // mine")]),
     ("copilot", "copilot", &[(".copilot/mcp-config.json", SERVERS), (".copilot/settings.json", "{}")]),

@@ -10,4 +10,9 @@ from .opencode import OpenCode
 __all__ = ["EVERY_HOST", "HOSTS", "Host"]
 
 HOSTS: dict[str, type[Host]] = {"claude": Claude, "codex": Codex}
-EVERY_HOST = HOSTS | {"gemini": Gemini, "opencode": OpenCode, "copilot": Copilot}
+EVERY_HOST: dict[str, type[Host]] = {
+    **HOSTS,
+    "gemini": Gemini,
+    "opencode": OpenCode,
+    "copilot": Copilot,
+}
