@@ -13,7 +13,9 @@ export async function enter() {
   if (!code) return;
   history.replaceState(null, "", location.pathname);
   // If it fails, an earlier credential may still do, and otherwise the page says how to get another code.
-  const response = await fetch("/v1/canvas/enter", { method: "POST", body: JSON.stringify({ code }) }).catch(() => null);
+  const response = await fetch("/v1/canvas/enter", { method: "POST", body: JSON.stringify({ code }) }).catch(
+    () => null,
+  );
   if (response?.ok) localStorage.setItem(CREDENTIAL, (await response.json()).credential);
 }
 

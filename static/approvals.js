@@ -41,7 +41,10 @@ function row(id, approval) {
   const folder = shortPath(approval.folder);
   const answers = approval.dialog
     ? [h("p", {}, `Answer in its ${hostTitle(approval)} terminal, in ${folder}`)]
-    : [h("button", { onclick: answer("deny") }, "Deny"), h("button.primary", { onclick: answer("approve") }, "Approve")];
+    : [
+        h("button", { onclick: answer("deny") }, "Deny"),
+        h("button.primary", { onclick: answer("approve") }, "Approve"),
+      ];
   const element = h(
     "li.approval",
     {},
@@ -64,7 +67,9 @@ function notify({ id, agent, action }) {
 function announce() {
   const [before, now] = [announced, waiting()];
   for (const [id, notification] of before ?? []) if (!now.has(id)) notification?.close();
-  announced = new Map([...now].map(([id, approval]) => [id, before?.has(id) === false ? notify(approval) : (before?.get(id) ?? null)]));
+  announced = new Map(
+    [...now].map(([id, approval]) => [id, before?.has(id) === false ? notify(approval) : (before?.get(id) ?? null)]),
+  );
   const title = now.size ? `(${now.size}) Synapse` : "Synapse";
   if (document.title !== title) document.title = title;
 }

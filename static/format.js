@@ -10,8 +10,8 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 /** @param {string} text */
 export const harmless = (text) => text.replaceAll("\r\n", "\n").replace(DECEPTIVE, "\ufffd");
 
-/** @param {string} excerpt The start of some markdown, in which its marks are only noise. */
-export const plainly = (excerpt) => excerpt.replace(/`|\*\*/g, "");
+/** @param {string} excerpt The start of some markdown on one line, where marks, tables and code are only noise. */
+export const plainly = (excerpt) => excerpt.replace(/ (```|\| [^|]* \| .*\|-).*/, " …").replace(/`|\*\*/g, "");
 
 /** @param {number} number */
 export const amount = (number) => compact.format(number).replace("K", "k");

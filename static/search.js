@@ -22,9 +22,18 @@ const project = (agent) => model.frames.get(agent.frame)?.label ?? "";
 
 function search() {
   /** @param {Agent} agent */
-  const fields = (agent) => [agent.name, project(agent), agent.host ?? "", hostTitle(agent), shortPath(agent.folder ?? "")];
+  const fields = (agent) => [
+    agent.name,
+    project(agent),
+    agent.host ?? "",
+    hostTitle(agent),
+    shortPath(agent.folder ?? ""),
+  ];
   const scored = [...model.agents.values()].map((agent) => ({ agent, fit: score(input.value, fields(agent)) }));
-  found = scored.filter(({ fit }) => fit > 0).sort((a, b) => b.fit - a.fit).map(({ agent }) => agent);
+  found = scored
+    .filter(({ fit }) => fit > 0)
+    .sort((a, b) => b.fit - a.fit)
+    .map(({ agent }) => agent);
   picked = Math.max(0, Math.min(picked, found.length - 1));
   model.matches = input.value.trim() ? new Set(found.map((agent) => agent.id)) : null;
   emit("emphasis");

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use synapse_client::wire::Intent::{self, Ask, Inform, Request, Warn};
+use synapse_client::wire::Intent::{self, Ask, Inform, Request};
 use synapse_client::wire::Kind;
 
 use self::Step::{AskThePerson, Claim, Edit, Hear, Quit, Run, Say, Tell, Think};
@@ -59,7 +59,7 @@ pub const PARTS: &[Part] = &[
                 "I added a **token bucket** for each API key:\n\n- 100 requests a minute, in bursts of up to 20\n- `429` with `Retry-After` once it is empty\n\n```rust\nlet limiter = Limiter::per_minute(100).burst(20);\n```",
             ),
             Tell("reviewer", Request, "Please review the rate limiter in `src/limiter.rs`."),
-            Tell("web", Warn, "`/orders` can now answer **429**. Honour `Retry-After`."),
+            Tell("web", Request, "`/orders` can now answer **429**. Honour `Retry-After`."),
             Tell("docs", Inform, "The public endpoints now allow 100 requests a minute."),
         ],
         woken: &[
@@ -99,19 +99,20 @@ pub const PARTS: &[Part] = &[
     Part {
         name: "web",
         project: "storefront",
-        begins_after: 16,
+        begins_after: 26,
         typed: &[
             Hear("Make the checkout survive a flaky network."),
             Edit("src/checkout/submit.ts"),
             Run("npm test -- checkout"),
-            Think(16),
+            Think(10),
             Say("Orders now carry an idempotency key, so a retry can't charge twice."),
         ],
         woken: &[
             Edit("src/api/client.ts"),
             Tell("design-system", Ask, "Is there a banner for \"try again in a moment\"?"),
-            Think(8),
+            Think(14),
             Say("The client now waits for `Retry-After`, then tries once more."),
+            Tell("api", Inform, "The storefront backs off on a 429."),
         ],
         ..EXTRA
     },
@@ -180,7 +181,7 @@ pub const LINKS: &[(&str, &str, &[Kind])] = &[
     ("reviewer", "api", &[Kind::Reply]),
     ("reviewer", "tester", &[Kind::Request]),
     ("tester", "release", &[Kind::Request]),
-    ("api", "web", &[Kind::Warn]),
+    ("api", "web", &[Kind::Request]),
     ("api", "docs", &[]),
     ("web", "design-system", &[Kind::Ask]),
     ("design-system", "web", &[]),

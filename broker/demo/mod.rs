@@ -27,7 +27,19 @@ use crate::canvas::{self, Opening};
 use crate::{hosts, processes};
 
 const PORT: &str = "4848";
-const CONFIG: &str = "[discovery]\nscan = false\n\n[wakes]\nsettle_seconds = 1\n\n[tokens]\nper_day = 2_000_000\n";
+/// Budgets are small enough for a few minutes' spending to show.
+const CONFIG: &str = "[discovery]
+scan = false
+
+[wakes]
+settle_seconds = 1
+
+[tokens]
+per_chain = 500_000
+per_link = 1_000_000
+per_agent = 1_500_000
+per_day = 3_000_000
+";
 const START_POLL: Duration = Duration::from_millis(10);
 
 pub async fn run(person: &Env, opening: Opening, json: bool) -> Result<()> {

@@ -35,7 +35,12 @@ function facts(agent) {
 /** @param {string} id */
 function title(id) {
   const name = h("span");
-  const input = h("input", { "aria-label": "New name", placeholder: "generated name", spellcheck: "false", hidden: true });
+  const input = h("input", {
+    "aria-label": "New name",
+    placeholder: "generated name",
+    spellcheck: "false",
+    hidden: true,
+  });
   const button = h("button.quiet", { onclick: () => edit(true) }, "Rename");
   /** @param {boolean} editing */
   const edit = (editing) => {
@@ -59,23 +64,40 @@ function title(id) {
  * @param {"from" | "to"} far
  */
 function neighbours(id, far) {
-  const [near, words] = far === "from" ? /** @type {const} */ (["to", "Read"]) : /** @type {const} */ (["from", "Share with"]);
+  const [near, words] =
+    far === "from" ? /** @type {const} */ (["to", "Read"]) : /** @type {const} */ (["from", "Share with"]);
   const list = h("div.chips");
   const picker = h("select", { class: far === "to" ? "share" : "read", "aria-label": `${words} another agent` });
   // Arrow keys change a closed list's value at each press, so a choice takes effect only with the button.
   const add = () => picker.value && (far === "to" ? link(id, picker.value) : link(picker.value, id));
-  const adding = h("div.adding", {}, picker, h("button", { onclick: add, "aria-label": `Link: ${words.toLowerCase()} it` }, "Link"));
+  const adding = h(
+    "div.adding",
+    {},
+    picker,
+    h("button", { onclick: add, "aria-label": `Link: ${words.toLowerCase()} it` }, "Link"),
+  );
 
   /** @param {Link} each */
   const chip = (each) => {
     const open = () => select({ kind: "link", id: linkId(each) });
     const waking = each.on.length > 0 && h("small", {}, " wakes");
-    return h("button.chip", { "data-key": each[far], "data-wakes": each.on.length > 0, onclick: open }, nameOf(each[far]), waking);
+    return h(
+      "button.chip",
+      { "data-key": each[far], "data-wakes": each.on.length > 0, onclick: open },
+      nameOf(each[far]),
+      waking,
+    );
   };
   const draw = () => {
     const links = [...model.links.values()].filter((each) => each[near] === id);
-    const others = [...model.agents.keys()].filter((other) => other !== id && !links.some((each) => each[far] === other));
-    fill(list, links.map((each) => [nameOf(each[far]), each.on]), () => (links.length ? links.map(chip) : [hint("Nobody")]));
+    const others = [...model.agents.keys()].filter(
+      (other) => other !== id && !links.some((each) => each[far] === other),
+    );
+    fill(
+      list,
+      links.map((each) => [nameOf(each[far]), each.on]),
+      () => (links.length ? links.map(chip) : [hint("Nobody")]),
+    );
     fill(picker, others.map(nameOf), () => [
       h("option", { value: "" }, `${words}…`),
       ...others.map((other) => h("option", { value: other, selected: other === picker.value }, nameOf(other))),
@@ -105,7 +127,11 @@ export function agentView(signal, id) {
     setAttribute(status, "data-state", asking ? "waiting" : agent.state);
     setText(state, asking ? "Waiting for your approval" : STATES[agent.state]);
     setText(doing, agent.doing ?? "");
-    fill(about, [agent.host, agent.label, agent.folder, agent.branch, agent.description, agent.unread, agent.reach], () => facts(agent));
+    fill(
+      about,
+      [agent.host, agent.label, agent.folder, agent.branch, agent.description, agent.unread, agent.reach],
+      () => facts(agent),
+    );
     const most = { wakes: limit("wakes.per_agent"), tokens: limit("tokens.per_agent") };
     fill(budget, [agent.spent, most], () => meters(agent.spent, most));
     reads.draw();

@@ -23,7 +23,11 @@ export function chart(hours, budget) {
   const bars = hours.flatMap((hour, index) => {
     if (!hour.wakes) return [];
     const height = Math.max(2, BOTTOM - level(hour.tokens));
-    const title = svg("title", {}, `From ${when(hour.from)}: ${count(hour.wakes, "wake")}, ${count(hour.tokens, "token")}`);
+    const title = svg(
+      "title",
+      {},
+      `From ${when(hour.from)}: ${count(hour.wakes, "wake")}, ${count(hour.tokens, "token")}`,
+    );
     return svg("rect", { x: index * step + 2, y: BOTTOM - height, width: step - 4, height, rx: 1 }, title);
   });
   /** @type {(x: number, y: number, anchor: string, words: string) => Element} */

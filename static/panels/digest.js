@@ -10,7 +10,12 @@ import { collision } from "./work.js";
 /** @import {AgentStory, BrokerEvent, ProjectStory, Story} from "../wire.js" */
 /** @import {View} from "./panel.js" */
 
-const PERIODS = { "2h": "The last 2 hours", "8h": "The last 8 hours", "24h": "The last 24 hours", "7d": "The last 7 days" };
+const PERIODS = {
+  "2h": "The last 2 hours",
+  "8h": "The last 8 hours",
+  "24h": "The last 24 hours",
+  "7d": "The last 7 days",
+};
 
 let period = "24h";
 
@@ -25,11 +30,26 @@ function needs({ approvals, waiting, limits, unanswered, unanswered_count, unrea
     ...approvals.map(({ agent, action }) => [mention(agent), " waits for approval of ", h("code", {}, action)]),
     ...waiting.map((agent) => [mention(agent), " waits for you in its terminal"]),
     ...limits.map(({ agent, limit, times }) => [mention(agent), ` hit a limit${often(times)}: ${limit}`]),
-    ...unanswered.map(({ from, to, excerpt }) => ["No answer from ", mention(to), " to ", mention(from), `: ${plainly(excerpt)}`]),
+    ...unanswered.map(({ from, to, excerpt }) => [
+      "No answer from ",
+      mention(to),
+      " to ",
+      mention(from),
+      `: ${plainly(excerpt)}`,
+    ]),
     ...(rest > 0 ? [[`${count(rest, "older question")} without an answer`]] : []),
     ...(unread ? [[inbox, " for you"]] : []),
   ];
-  return section("Needs you", lines.length ? h("ul.needs", {}, lines.map((line) => h("li", {}, line))) : hint("Nothing"));
+  return section(
+    "Needs you",
+    lines.length
+      ? h(
+          "ul.needs",
+          {},
+          lines.map((line) => h("li", {}, line)),
+        )
+      : hint("Nothing"),
+  );
 }
 
 /** @param {AgentStory} agent */
@@ -49,15 +69,30 @@ function deeds({ name, host, messages, commits, files, file_count, tokens, last_
 /** @param {ProjectStory} story */
 function project({ project: key, agents, wakes, commits, collisions, tokens }) {
   const frame = model.frames.get(key);
-  const title = h("span.row", {}, frame && h("span.swatch", { "data-shading": frame.shading }), frame?.label ?? shortPath(key));
+  const title = h(
+    "span.row",
+    {},
+    frame && h("span.swatch", { "data-shading": frame.shading }),
+    frame?.label ?? shortPath(key),
+  );
   return h(
     "section.project",
     {},
     h("h3.byline", {}, title, tokens > 0 && h("small", {}, count(tokens, "token"))),
     agents.map(deeds),
-    wakes.map(({ from, to, rule, times }) => h("p", {}, mention(from), " woke ", mention(to), often(times), " ", h("small", {}, rule))),
+    wakes.map(({ from, to, rule, times }) =>
+      h("p", {}, mention(from), " woke ", mention(to), often(times), " ", h("small", {}, rule)),
+    ),
     commits.map(({ agent, hash, subject, at }) =>
-      h("p", {}, mention(agent), " committed ", h("code", {}, hash.slice(0, 7)), ` ${subject} `, h("small", {}, when(at))),
+      h(
+        "p",
+        {},
+        mention(agent),
+        " committed ",
+        h("code", {}, hash.slice(0, 7)),
+        ` ${subject} `,
+        h("small", {}, when(at)),
+      ),
     ),
     collisions.map(collision),
   );
@@ -81,7 +116,9 @@ export function digestView(signal) {
   const matters = (event) => event.event !== "moved" && !(event.event === "state" && event.state === "working");
   const reload = keepLoaded(signal, complaint, matters, load);
 
-  const options = Object.entries(PERIODS).map(([value, words]) => h("option", { value, selected: value === period }, words));
+  const options = Object.entries(PERIODS).map(([value, words]) =>
+    h("option", { value, selected: value === period }, words),
+  );
   const picker = h("select", { "aria-label": "Period" }, options);
   picker.addEventListener("change", () => {
     period = picker.value;

@@ -31,6 +31,11 @@ export function inboxView(signal) {
     if (mail.lease && !signal.aborted) await call("confirm", { lease: mail.lease });
     refresh();
   };
-  keepLoaded(signal, complaint, (event) => event.event === "notice" || (event.event === "message" && event.to.includes("operator")), load);
+  keepLoaded(
+    signal,
+    complaint,
+    (event) => event.event === "notice" || (event.event === "message" && event.to.includes("operator")),
+    load,
+  );
   return { title: "Inbox", body: [list, complaint] };
 }

@@ -9,7 +9,12 @@ import { form, hint, keepDrawn, section } from "./parts.js";
 /** @import {View} from "./panel.js" */
 
 const QUIET = "wakes.quiet_hours";
-const SCOPES = { per_day: "All agents, a day", per_agent: "An agent, a day", per_link: "A link, a day", per_chain: "A chain" };
+const SCOPES = {
+  per_day: "All agents, a day",
+  per_agent: "An agent, a day",
+  per_link: "A link, a day",
+  per_chain: "A chain",
+};
 
 /** @typedef {{name: string, read(): number | string | null, write(value: number | string | null): void}} Field */
 
@@ -18,7 +23,12 @@ const SCOPES = { per_day: "All agents, a day", per_agent: "An agent, a day", per
  * @param {string} label
  */
 function number(name, label) {
-  const input = h("input", { inputmode: "numeric", required: true, pattern: "[\\d,_ ]*\\d[\\d,_ ]*", "aria-label": label });
+  const input = h("input", {
+    inputmode: "numeric",
+    required: true,
+    pattern: "[\\d,_ ]*\\d[\\d,_ ]*",
+    "aria-label": label,
+  });
   /** @type {Field} */
   const field = {
     name,
@@ -71,7 +81,9 @@ export function limitsView(signal) {
     "table.budgets",
     {},
     h("tr", {}, h("td"), h("th", { scope: "col" }, "Wakes"), h("th", { scope: "col" }, "Tokens")),
-    Object.entries(SCOPES).map(([key, label]) => row(label, cell(`wakes.${key}`, `Wakes: ${label}`), cell(`tokens.${key}`, `Tokens: ${label}`))),
+    Object.entries(SCOPES).map(([key, label]) =>
+      row(label, cell(`wakes.${key}`, `Wakes: ${label}`), cell(`tokens.${key}`, `Tokens: ${label}`)),
+    ),
     row("An agent, a minute", cell("wakes.per_minute", "Wakes: An agent, a minute"), h("td")),
     row("Depth of a chain", cell("wakes.chain_depth", "Depth of a chain"), h("td")),
   );
@@ -88,11 +100,21 @@ export function limitsView(signal) {
   });
   // Only what was changed is written, so the rest goes on following Synapse's defaults.
   const save = async () => {
-    const changes = fields.filter(({ name, read }) => read() !== stored.get(name)).map(({ name, read }) => [name, read()]);
-    return changes.length ? (await call("canvas/limits", { limits: Object.fromEntries(changes) })).done : "Nothing has changed.";
+    const changes = fields
+      .filter(({ name, read }) => read() !== stored.get(name))
+      .map(({ name, read }) => [name, read()]);
+    return changes.length
+      ? (await call("canvas/limits", { limits: Object.fromEntries(changes) })).done
+      : "Nothing has changed.";
   };
 
   const days = hint("A day is the last 24 hours. Only turns that Synapse starts count, never your own.");
-  const editor = form("limits", save, quiet.element, section("Budgets", budgets, days), h("div.row", {}, h("button.primary", {}, "Save"), notifyButton()));
+  const editor = form(
+    "limits",
+    save,
+    quiet.element,
+    section("Budgets", budgets, days),
+    h("div.row", {}, h("button.primary", {}, "Save"), notifyButton()),
+  );
   return { title: "Limits", body: [editor] };
 }

@@ -24,15 +24,24 @@ function subscription(id) {
   const save = async () => {
     const link = model.links.get(id);
     const on = boxes.filter((box) => box.checked).map((box) => box.value);
-    const globs = paths.value.split("\n").map((line) => line.trim()).filter(Boolean);
-    if (!on.length && globs.length) throw new Error("Paths narrow a subscription, so choose a kind too, or clear them.");
+    const globs = paths.value
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
+    if (!on.length && globs.length)
+      throw new Error("Paths narrow a subscription, so choose a kind too, or clear them.");
     return link ? (await subscribe(link, on, globs)).done : "";
   };
   const element = form(
     "subscription",
     save,
     ...boxes.map((box) => h("label.choice", {}, box, h("strong", {}, box.value), h("small", {}, KINDS[box.value]))),
-    h("label.field", {}, h("span", {}, "Only about these paths ", h("small", {}, "one glob a line; none means any")), paths),
+    h(
+      "label.field",
+      {},
+      h("span", {}, "Only about these paths ", h("small", {}, "one glob a line; none means any")),
+      paths,
+    ),
     h("button.primary", {}, "Save"),
   );
 
@@ -69,12 +78,19 @@ export function linkView(signal, id) {
     fill(spend, [link.spent, most], () => meters(link.spent, most));
     fill(actions, model.links.has(back), () => [
       model.links.has(back)
-        ? h("button", { "data-key": "back", onclick: () => select({ kind: "link", id: back }) }, "See the other direction")
+        ? h(
+            "button",
+            { "data-key": "back", onclick: () => select({ kind: "link", id: back }) },
+            "See the other direction",
+          )
         : h("button", { "data-key": "back", onclick: () => addLink(link.to, link.from) }, "Link the other way too"),
       h("button", { onclick: () => unlink(id) }, "Unlink"),
     ]);
     editor.draw(link);
   });
 
-  return { title, body: [meaning, section("Wakes on", editor.element), section("Spend, last 24 hours", spend), actions] };
+  return {
+    title,
+    body: [meaning, section("Wakes on", editor.element), section("Spend, last 24 hours", spend), actions],
+  };
 }

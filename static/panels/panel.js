@@ -18,7 +18,14 @@ import { timelineView } from "./timeline.js";
  */
 
 /** @type {Record<Selection["kind"], (signal: AbortSignal, id: string) => View>} */
-const VIEWS = { agent: agentView, link: linkView, digest: digestView, timeline: timelineView, inbox: inboxView, limits: limitsView };
+const VIEWS = {
+  agent: agentView,
+  link: linkView,
+  digest: digestView,
+  timeline: timelineView,
+  inbox: inboxView,
+  limits: limitsView,
+};
 
 const panel = byId("panel");
 let shown = new AbortController();

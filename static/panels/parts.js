@@ -90,7 +90,10 @@ export function form(kind, submit, ...children) {
   const onsubmit = (event) => {
     event.preventDefault();
     sending = sending.then(async () => {
-      const [text, failed] = await submit().then((done) => [done, ""], (error) => [reason(error), "failed"]);
+      const [text, failed] = await submit().then(
+        (done) => [done, ""],
+        (error) => [reason(error), "failed"],
+      );
       setText(outcome, text);
       outcome.toggleAttribute("data-failed", Boolean(failed));
     });

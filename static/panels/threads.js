@@ -31,7 +31,12 @@ export async function letters(messages) {
       return h(
         "article.message",
         {},
-        h("p.byline", {}, h("span", {}, mention(from), ` → ${recipients.join(", ")}`), h("small", {}, `${intent} · ${id} · ${when(sent_at)}`)),
+        h(
+          "p.byline",
+          {},
+          h("span", {}, mention(from), ` → ${recipients.join(", ")}`),
+          h("small", {}, `${intent} · ${id} · ${when(sent_at)}`),
+        ),
         prose(index),
         refs.map(({ path, lines }) => h("p.deed", {}, h("code", {}, shortPath(path) + (lines ? `:${lines}` : "")))),
       );
@@ -44,7 +49,11 @@ export async function letters(messages) {
  */
 function composer(id, sent) {
   const text = h("textarea", { rows: 2, "aria-label": "Message", required: true });
-  const intent = h("select", { "aria-label": "Intent" }, INTENTS.map((word) => h("option", {}, word)));
+  const intent = h(
+    "select",
+    { "aria-label": "Intent" },
+    INTENTS.map((word) => h("option", {}, word)),
+  );
   text.value = drafts.get(id) ?? "";
   let requestId = crypto.randomUUID();
   const send = async () => {
@@ -61,7 +70,12 @@ function composer(id, sent) {
     drafts.set(id, text.value);
     requestId = crypto.randomUUID();
   };
-  const element = form("composer", async () => (text.value ? send() : "Sent."), text, h("div.row", {}, intent, h("button.primary", {}, "Send")));
+  const element = form(
+    "composer",
+    async () => (text.value ? send() : "Sent."),
+    text,
+    h("div.row", {}, intent, h("button.primary", {}, "Send")),
+  );
   text.addEventListener("input", edited);
   text.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -109,7 +123,8 @@ export function correspondence(signal, id) {
     fill(list, [shown, contents, threads.length], () => [
       !threads.length && hint("No messages yet"),
       ...shown.map((thread, index) => row(thread, contents[index]?.draw)),
-      shown.length < threads.length && h("button.quiet", { onclick: showAll }, `Show ${threads.length - shown.length} more`),
+      shown.length < threads.length &&
+        h("button.quiet", { onclick: showAll }, `Show ${threads.length - shown.length} more`),
     ]);
   };
 

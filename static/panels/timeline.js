@@ -13,7 +13,13 @@ import { hint, keepDrawn, keepLoaded, meters, section } from "./parts.js";
 /** Deeper wakes than this are indented no further. */
 const DEEPEST = 4;
 /** @type {Record<string, string | undefined>} */
-const VERBS = { held: "waits to wake", refused: "could not wake", rung: "is waking", unconfirmed: "rang", cancelled: "rang" };
+const VERBS = {
+  held: "waits to wake",
+  refused: "could not wake",
+  rung: "is waking",
+  unconfirmed: "rang",
+  cancelled: "rang",
+};
 
 /**
  * Each wake followed by those that it led to.
@@ -31,7 +37,10 @@ function inOrderOfCause(wakes) {
 /** @param {Wake} wake */
 function deeds({ id, tools, files, shown }) {
   if (!tools.length && !shown) return null;
-  const summary = [count(tools.length, "tool call"), ...(files.length ? [`${count(files.length, "file")} changed`] : [])];
+  const summary = [
+    count(tools.length, "tool call"),
+    ...(files.length ? [`${count(files.length, "file")} changed`] : []),
+  ];
   return h(
     "details",
     { "data-key": id },
@@ -45,7 +54,11 @@ function deeds({ id, tools, files, shown }) {
 /** @param {Wake} wake */
 function step(wake) {
   const { from, agent, outcome, rule, detail, excerpt, depth, tokens } = wake;
-  const who = [h("strong", {}, from === "operator" ? "you" : from), ` ${VERBS[outcome] ?? "woke"} `, h("strong", {}, agent)];
+  const who = [
+    h("strong", {}, from === "operator" ? "you" : from),
+    ` ${VERBS[outcome] ?? "woke"} `,
+    h("strong", {}, agent),
+  ];
   const why = [rule, outcome !== "finished" && outcome.replace("_", " "), detail].filter(Boolean).join(" · ");
   const element = h(
     "li.wake",
@@ -62,8 +75,16 @@ function step(wake) {
 /** @param {Wake[]} wakes */
 function chain(wakes) {
   const charged = wakes.filter(({ route }) => route);
-  const cost = `${count(charged.length, "wake")} · ${count(charged.reduce((sum, { tokens }) => sum + tokens, 0), "token")}`;
-  const heading = h("h3.byline", {}, h("span", {}, `Chain ${wakes[0].chain} · ${when(wakes[0].at)}`), h("span", {}, cost));
+  const cost = `${count(charged.length, "wake")} · ${count(
+    charged.reduce((sum, { tokens }) => sum + tokens, 0),
+    "token",
+  )}`;
+  const heading = h(
+    "h3.byline",
+    {},
+    h("span", {}, `Chain ${wakes[0].chain} · ${when(wakes[0].at)}`),
+    h("span", {}, cost),
+  );
   return h("section.chain", {}, heading, h("ol", {}, inOrderOfCause(wakes).map(step)));
 }
 
@@ -101,7 +122,8 @@ export function timelineView(signal) {
     running = new Set([...wakes.values()].filter(({ outcome }) => outcome === "running").map(({ agent }) => agent));
     fill(chains, [all, more], () => [
       ...all.map(chain),
-      !all.length && h("section", {}, hint("Nobody has been woken yet. Click a link to choose what may wake its reader.")),
+      !all.length &&
+        h("section", {}, hint("Nobody has been woken yet. Click a link to choose what may wake its reader.")),
       more && h("button.quiet", { "data-key": "earlier", onclick: () => (pages++, reload()) }, "Show earlier chains"),
     ]);
   };

@@ -10,13 +10,18 @@ import { form, hint, keepDrawn, keepLoaded, mention, section } from "./parts.js"
 /** @import {Claim, Collision} from "../wire.js" */
 
 const CLAIMS_SHOWN = 20;
-const OUTCOMES = { stopped: " was stopped from editing ", overridden: " went on to edit ", noted: " edited its own copy of " };
+const OUTCOMES = {
+  stopped: " was stopped from editing ",
+  overridden: " went on to edit ",
+  noted: " edited its own copy of ",
+};
 
 /**
  * @param {string} path
  * @param {string | null | undefined} folder
  */
-const pathIn = (path, folder) => (folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : shortPath(path));
+const pathIn = (path, folder) =>
+  folder && path.startsWith(`${folder}/`) ? path.slice(folder.length + 1) : shortPath(path);
 
 /** @param {Collision} collision */
 export function collision({ agent, other, path, claimed, outcome }) {
@@ -37,8 +42,18 @@ export function files(signal, id) {
   const row = ({ path, reason: why, expires_at }) => {
     const release = () => attempt(call("release", { agent: nameOf(id), paths: [path] }));
     const shown = pathIn(path, model.agents.get(id)?.folder);
-    const about = h("span", {}, h("code", {}, shown), hint([why, `until ${when(expires_at)}`].filter(Boolean).join(" · ")));
-    return h("li.byline", {}, about, h("button.quiet", { onclick: release, "aria-label": `Release ${shown}` }, "Release"));
+    const about = h(
+      "span",
+      {},
+      h("code", {}, shown),
+      hint([why, `until ${when(expires_at)}`].filter(Boolean).join(" · ")),
+    );
+    return h(
+      "li.byline",
+      {},
+      about,
+      h("button.quiet", { onclick: release, "aria-label": `Release ${shown}` }, "Release"),
+    );
   };
   const load = async () => {
     const held = model.agents.get(id)?.claims ? (await call("claim")).claims : [];
@@ -74,7 +89,10 @@ export function changes(id) {
   const load = async () => {
     if (!element.open) return;
     diff.replaceChildren("Reading its working tree…");
-    const text = await call("read", { agent: nameOf(id), changes: true }).then((read) => read.changes ?? read.note, reason);
+    const text = await call("read", { agent: nameOf(id), changes: true }).then(
+      (read) => read.changes ?? read.note,
+      reason,
+    );
     diff.replaceChildren(...(text ?? "").trimEnd().split("\n").map(diffLine));
   };
   const element = h("details.fold", { ontoggle: load }, h("summary", {}, "Changes in its working tree"), diff);
@@ -96,7 +114,9 @@ export function handoff(signal, id) {
     heir.value = note.value = "";
     return [...receipts.map(({ to, outlook }) => `Handed off to ${to}: ${outlook}`), ...notes].join(" ");
   };
-  const about = hint("The other agent gets the task, the latest conversation, the change, open threads and the claims.");
+  const about = hint(
+    "The other agent gets the task, the latest conversation, the change, open threads and the claims.",
+  );
   const editor = form("handoff", send, about, note, h("div.row", {}, heir, h("button", {}, "Hand off")));
   editor.addEventListener("input", () => (requestId = crypto.randomUUID()));
   keepDrawn(signal, () => {

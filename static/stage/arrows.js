@@ -4,6 +4,7 @@ import { unlink } from "../actions.js";
 import { byId, mirror, setAttribute, svg, within } from "../dom.js";
 import { emit, linkId, model, nameOf } from "../model.js";
 import { camera } from "./camera.js";
+import { titleBoxes } from "./frames.js";
 import { curve } from "./geometry.js";
 import { drawnPlaces, figureOf, isHeld, places as settled } from "./places.js";
 import { routes } from "./routes.js";
@@ -35,7 +36,8 @@ function reroute() {
   if (isHeld()) return;
   const figures = new Map();
   for (const id of settled.keys()) if (figureOf(id)) figures.set(id, figureOf(id));
-  if (routedFor !== (routedFor = JSON.stringify([[...figures], [...model.links.keys()]]))) bends = routes(model.links, figures);
+  if (routedFor !== (routedFor = JSON.stringify([[...figures], [...model.links.keys()]])))
+    bends = routes(model.links, figures, titleBoxes());
 }
 
 const crossedLink = () => hovered.link ?? (model.selection?.kind === "link" ? model.selection.id : "");
@@ -60,7 +62,11 @@ export function drawArrows() {
     setAttribute(element, "data-live", live);
     setAttribute(element, "data-strong", touches || id === hovered.link);
     setAttribute(element, "data-selected", id === selection?.id);
-    setAttribute(element, "data-dimmed", matches ? !(matches.has(from) && matches.has(to)) : agent !== null && !touches);
+    setAttribute(
+      element,
+      "data-dimmed",
+      matches ? !(matches.has(from) && matches.has(to)) : agent !== null && !touches,
+    );
   });
 }
 

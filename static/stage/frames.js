@@ -5,12 +5,13 @@ import { harmless, shortPath } from "../format.js";
 import { model } from "../model.js";
 import { sizeOf } from "./geometry.js";
 import { frameOf } from "./layout.js";
-import { blocks, titleWidths } from "./places.js";
+import { blocks, places as settled, titleWidths } from "./places.js";
 
 /** @import {Frame} from "../wire.js" */
 /** @import {Places} from "./layout.js" */
 
 const TITLE_INSET = 16;
+const TITLE_BOTTOM = 40;
 
 /** @type {Map<string, ReturnType<typeof create>>} */
 const views = new Map();
@@ -21,7 +22,12 @@ const views = new Map();
  */
 function create(key, { shading }) {
   const label = h("span");
-  const title = h("button.title", { title: harmless(shortPath(key)) }, h("span.swatch", { "data-shading": shading }), label);
+  const title = h(
+    "button.title",
+    { title: harmless(shortPath(key)) },
+    h("span.swatch", { "data-shading": shading }),
+    label,
+  );
   return { element: h("div.frame", { "data-frame": key }, title), title, label, at: "" };
 }
 
@@ -49,4 +55,11 @@ export function placeFrames(places) {
     // From afar the title grows, as far as this.
     style.setProperty("--room", String((width - 2 * TITLE_INSET) / (block.titleWidth || 1)));
   }
+}
+
+export function titleBoxes() {
+  return [...blocks().values()].flatMap((block) => {
+    const box = frameOf(block, settled);
+    return box ? [{ ...box, right: box.left + TITLE_INSET + block.titleWidth, bottom: box.top + TITLE_BOTTOM }] : [];
+  });
 }

@@ -8,7 +8,7 @@
  * @typedef {Point & Size} Figure A node's middle, and the size of the label under it.
  */
 
-/** These two are in `styles/stage.css` too. */
+/** These two are in `styles/nodes.css` too. */
 export const RING = 36;
 const LABEL_TOP = 36;
 /** Arrows stop this far from a node's middle. */
@@ -46,8 +46,19 @@ export function union(boxes) {
 export function frameAround(figures, titleWidth) {
   const { left, top, right, bottom } = union(figures.map(footprint));
   const side = Math.max(32, (Math.max(titleWidth + 32, 176) - (right - left)) / 2);
-  return { left: left - side, right: right + side, top: top - 62, bottom: bottom + 24 };
+  return { left: left - side, right: right + side, top: top - 54, bottom: bottom + 24 };
 }
+
+/**
+ * @param {Point} point
+ * @returns {Box}
+ */
+export const around = ({ x, y }, across = 0, down = across) => ({
+  left: x - across,
+  right: x + across,
+  top: y - down,
+  bottom: y + down,
+});
 
 /** @param {Box} box */
 export const sizeOf = (box) => ({ width: box.right - box.left, height: box.bottom - box.top });
@@ -130,7 +141,8 @@ export function curve(from, to, bend = BEND) {
     /** @param {number} spacing */
     points(spacing) {
       const steps = Math.ceil(length / spacing);
-      const at = (/** @type {number} */ part) => between(between(start, control, part), between(control, end, part), part);
+      const at = (/** @type {number} */ part) =>
+        between(between(start, control, part), between(control, end, part), part);
       return Array.from({ length: steps + 1 }, (_, step) => at(step / steps));
     },
   };

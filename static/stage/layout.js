@@ -97,8 +97,15 @@ function shelve(grids, width) {
 export function arrange(blocks, links, view) {
   const places = pack(blocks, view);
   const at = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
-  const peers = Map.groupBy(links.flatMap(({ from, to }) => [[from, to], [to, from]]), ([id]) => id);
-  const pull = (/** @type {string} */ id) => peers.get(id)?.reduce((sum, [, peer]) => sum + distance(at(id), at(peer)), 0) ?? 0;
+  const peers = Map.groupBy(
+    links.flatMap(({ from, to }) => [
+      [from, to],
+      [to, from],
+    ]),
+    ([id]) => id,
+  );
+  const pull = (/** @type {string} */ id) =>
+    peers.get(id)?.reduce((sum, [, peer]) => sum + distance(at(id), at(peer)), 0) ?? 0;
   /** @type {(a: string, b: string) => void} */
   const swap = (a, b) => {
     const place = at(a);
@@ -118,7 +125,10 @@ export function arrange(blocks, links, view) {
   // Labels differ in size, so frames are measured again in the new order.
   /** @type {(a: {id: string}, b: {id: string}) => number} */
   const readingOrder = (a, b) => at(a.id).y - at(b.id).y || at(a.id).x - at(b.id).x;
-  return pack(blocks.map((block) => ({ ...block, members: block.members.toSorted(readingOrder) })), view);
+  return pack(
+    blocks.map((block) => ({ ...block, members: block.members.toSorted(readingOrder) })),
+    view,
+  );
 }
 
 /**
@@ -131,7 +141,9 @@ function pack(blocks, view) {
   let best = { places: new Map(), scale: 0 };
   for (const widest of [Infinity, 3, 2]) {
     // A shelf is as tall as its first block, so the tallest go first.
-    const grids = blocks.map((block) => grid(block, widest)).sort((a, b) => sizeOf(b.box).height - sizeOf(a.box).height);
+    const grids = blocks
+      .map((block) => grid(block, widest))
+      .sort((a, b) => sizeOf(b.box).height - sizeOf(a.box).height);
     const inOneRow = grids.reduce((sum, { box }) => sum + sizeOf(box).width + BETWEEN_FRAMES, 0);
     for (let width = inOneRow; width > 150; width *= 0.94) {
       const packed = shelve(grids, width);
@@ -198,14 +210,23 @@ function vacantCell(newcomer, block, places, others) {
     const place = places.get(member.id);
     return place ? [{ ...member, ...place }] : [];
   });
-  const steps = [[1, 0], [0, 1], [-1, 0], [0, -1]];
-  const cells = figures.flatMap(({ x, y }) => steps.map(([dx, dy]) => ({ x: x + dx * cell.width, y: y + dy * cell.height })));
+  const steps = [
+    [1, 0],
+    [0, 1],
+    [-1, 0],
+    [0, -1],
+  ];
+  const cells = figures.flatMap(({ x, y }) =>
+    steps.map(([dx, dy]) => ({ x: x + dx * cell.width, y: y + dy * cell.height })),
+  );
   const taken = figures.map(footprint);
   const free = cells.filter((place) => !taken.some((box) => overlap(box, footprint({ ...newcomer, ...place }), 12)));
   const cost = (/** @type {Point} */ place) => {
     const frame = frameAround([...figures, { ...newcomer, ...place }], block.titleWidth);
     const { width, height } = sizeOf(frame);
-    return width + 1.4 * Math.max(height, width / 2) + (others.some((other) => overlap(frame, other, ELBOW_ROOM)) ? 1e6 : 0);
+    return (
+      width + 1.4 * Math.max(height, width / 2) + (others.some((other) => overlap(frame, other, ELBOW_ROOM)) ? 1e6 : 0)
+    );
   };
   return least(free, cost) ?? cells[0];
 }
@@ -238,7 +259,7 @@ export function stepAside(fixed, others) {
     let box = others[index];
     let way = -1;
     // It keeps to the way that it first took, so it passes each obstacle once and the loop ends.
-    for (let obstacle; (obstacle = settled.find((other) => overlap(box, other, ELBOW_ROOM - 1))); ) {
+    for (let obstacle; (obstacle = settled.find((other) => overlap(box, other, ELBOW_ROOM - 1)));) {
       const ways = [
         { x: obstacle.right + ELBOW_ROOM - box.left, y: 0 },
         { x: obstacle.left - ELBOW_ROOM - box.right, y: 0 },

@@ -18,7 +18,18 @@ function create(id) {
   const disc = h("button.disc");
   const label = h("span.label", { "aria-hidden": "true" }, name, host);
   const flag = h("span.flag", { "aria-hidden": "true" }, "needs you");
-  const element = h("div.node", { "data-id": id }, h("span.halo"), h("span.tick"), h("span.ring"), disc, label, unread, claims, flag);
+  const element = h(
+    "div.node",
+    { "data-id": id },
+    h("span.halo"),
+    h("span.tick"),
+    h("span.ring"),
+    disc,
+    label,
+    unread,
+    claims,
+    flag,
+  );
   // Nodes that all breathed in step would look like one machine.
   element.style.setProperty("--phase", `${-Math.random() * 5}s`);
   return { element, disc, label, name, host, unread, claims, at: "" };
@@ -32,7 +43,9 @@ export function drawNodes() {
   /** @type {Map<string, HTMLElement>} */
   const relabelled = new Map();
   // In the order of their frames, which is then the order of the Tab key.
-  const ordered = new Map([...model.agents].sort(([, a], [, b]) => (a.frame < b.frame ? -1 : Number(a.frame > b.frame))));
+  const ordered = new Map(
+    [...model.agents].sort(([, a], [, b]) => (a.frame < b.frame ? -1 : Number(a.frame > b.frame))),
+  );
   mirror(byId("nodes"), views, ordered, create, (view, agent) => {
     const state = stateOf(agent);
     const texts = [setText(view.name, agent.name), setText(view.host, hostTitle(agent))];

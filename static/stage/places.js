@@ -55,7 +55,9 @@ export function figureOf(id, among = places) {
 export function blocks() {
   const member = (/** @type {string} */ id) => ({ id, width: 0, height: 0, ...labelSizes.get(id) });
   const frames = [...model.frames.values()];
-  return new Map(frames.map(({ key, members }) => [key, { titleWidth: titleWidths.get(key) ?? 0, members: members.map(member) }]));
+  return new Map(
+    frames.map(({ key, members }) => [key, { titleWidth: titleWidths.get(key) ?? 0, members: members.map(member) }]),
+  );
 }
 
 export const frameBoxes = () => [...blocks().values()].flatMap((block) => frameOf(block, places) ?? []);
@@ -85,7 +87,8 @@ function glideTo(targets) {
   targets.forEach((place, id) => put(id, place));
   stopGliding = glide((progress) => {
     passing.clear();
-    for (const [id, place] of progress < 1 ? places : []) passing.set(id, between(from.get(id) ?? place, place, progress));
+    for (const [id, place] of progress < 1 ? places : [])
+      passing.set(id, between(from.get(id) ?? place, place, progress));
     changed();
   });
 }
@@ -150,7 +153,12 @@ export function beginMove(ids) {
     to(by) {
       shift(ids, by);
       const frame = own && frameOf(own, places);
-      const shifts = frame ? stepAside(frame, others.map(({ box }) => box)) : [];
+      const shifts = frame
+        ? stepAside(
+            frame,
+            others.map(({ box }) => box),
+          )
+        : [];
       shifts.forEach((step, index) => shift(others[index].ids, step));
       changed();
     },

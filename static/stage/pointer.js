@@ -5,7 +5,7 @@ import { byId, setAttribute, within } from "../dom.js";
 import { model, select } from "../model.js";
 import { focusInPanel } from "../panels/panel.js";
 import { holdCamera, onCanvas, onStage, panBy, zoomBy } from "./camera.js";
-import { RING, between, curve, distance, footprint, overlap } from "./geometry.js";
+import { RING, around, between, curve, distance, footprint, overlap } from "./geometry.js";
 import { nodeElement } from "./nodes.js";
 import { beginMove, figureOf, places } from "./places.js";
 import { renameInPlace } from "./rename.js";
@@ -73,10 +73,9 @@ function linking(from) {
   return {
     to(point) {
       const tip = onCanvas(point);
-      const spot = { left: tip.x, right: tip.x, top: tip.y, bottom: tip.y };
       const isUnder = (/** @type {string} */ id) => {
         const figure = id !== from && figureOf(id);
-        return figure && overlap(footprint(figure), spot, RING / 4);
+        return figure && overlap(footprint(figure), around(tip, RING / 4));
       };
       aimAt([...places.keys()].find(isUnder));
       const [start, end] = [figureOf(from), (target && figureOf(target)) || { ...tip, width: 0, height: 0 }];
@@ -169,7 +168,8 @@ function click(event) {
   const agent = within(event, ".node")?.dataset.id ?? within(event, ".contested")?.dataset.holder;
   const arrow = within(event, ".arrow")?.dataset.id;
   select(agent ? { kind: "agent", id: agent } : arrow ? { kind: "link", id: arrow } : null);
-  if (!byKeyboard) secondClick = arrow || within(event, ".contested") ? null : agent ? () => renameInPlace(agent) : fitAll;
+  if (!byKeyboard)
+    secondClick = arrow || within(event, ".contested") ? null : agent ? () => renameInPlace(agent) : fitAll;
   else if (agent) focusInPanel();
 }
 

@@ -10,7 +10,12 @@ import { reveal } from "./scene.js";
 export function renameInPlace(id) {
   const node = nodeElement(id);
   if (!node || node.querySelector("input")) return;
-  const input = h("input.rename", { value: nameOf(id), "aria-label": "New name", placeholder: "generated name", spellcheck: "false" });
+  const input = h("input.rename", {
+    value: nameOf(id),
+    "aria-label": "New name",
+    placeholder: "generated name",
+    spellcheck: "false",
+  });
   input.addEventListener("blur", () => setTimeout(() => document.activeElement !== input && input.remove()));
   input.addEventListener("keydown", async (event) => {
     if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;

@@ -12,7 +12,7 @@ import { drawNodes, placeNodes } from "./nodes.js";
 import { drawnPlaces, figureOf, followMoves, frameBoxes, onMove, places, rearrange, settle } from "./places.js";
 
 /** Too far away to read a name, which is what a selected agent needs. */
-const ILLEGIBLE = 0.4;
+const ILLEGIBLE = 0.5;
 const CLOSE_UP = 0.85;
 
 const owed = { nodes: false, arrows: false, layout: false, camera: false };
@@ -38,10 +38,12 @@ const redraw = painter(() => {
 });
 
 /** @param {(keyof typeof owed)[]} parts */
-const owe = (...parts) => () => {
-  for (const part of parts) owed[part] = true;
-  redraw();
-};
+const owe =
+  (...parts) =>
+  () => {
+    for (const part of parts) owed[part] = true;
+    redraw();
+  };
 
 function aim() {
   const chosen = model.selection?.kind === "agent" ? model.selection.id : null;

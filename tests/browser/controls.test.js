@@ -15,7 +15,8 @@ async function begin(t) {
   return { world, ...cast, page: await world.open(browser) };
 }
 
-const places = async (world) => Object.fromEntries((await world.snapshot()).agents.map(({ name, place }) => [name, place]));
+const places = async (world) =>
+  Object.fromEntries((await world.snapshot()).agents.map(({ name, place }) => [name, place]));
 const names = async (world) => Object.keys(await places(world));
 const width = async (page) => (await node(page, "api").locator(".disc").boundingBox()).width;
 const near = (a, b) => Math.hypot(a.x - b.x, a.y - b.y) < 3;
@@ -115,7 +116,10 @@ test("a click shows an agent's links, threads, conversation and budget, and can 
   await page.getByRole("button", { name: "Send" }).click();
   await page.getByText("Sent to api").waitFor();
   const { messages } = await api.call("inbox", {});
-  assert.deepEqual(messages.map(({ from, text }) => [from, text]), [["operator", "Thanks, ship it"]]);
+  assert.deepEqual(
+    messages.map(({ from, text }) => [from, text]),
+    [["operator", "Thanks, ship it"]],
+  );
 });
 
 test("a double-click or the panel renames, and an empty name restores the generated one", async (t) => {
@@ -149,7 +153,10 @@ test("a link is removed by its × or by Backspace, and Undo brings back its subs
   await eventually(() => world.links(), []);
 
   await page.getByRole("button", { name: "Undo" }).click();
-  await eventually(async () => (await world.snapshot()).links.map(({ on, paths }) => [on, paths]), [[["warn"], ["src/**"]]]);
+  await eventually(
+    async () => (await world.snapshot()).links.map(({ on, paths }) => [on, paths]),
+    [[["warn"], ["src/**"]]],
+  );
   await page.locator(".arrow[data-wakes]").waitFor();
   await clickArrow(page);
   await page.keyboard.press("Backspace");
@@ -229,7 +236,9 @@ test("search matches each word on its own, dims the rest, and jumps", async (t) 
   await eventually(options, ["api", "reviewer"]);
   for (const key of ["ArrowDown", "ArrowDown", "ArrowUp", "Enter"]) await page.keyboard.press(key);
   await page.getByRole("heading", { name: /^reviewer/ }).waitFor();
-  await eventually(async () => Math.abs((await disc(page, "reviewer")).x - (await middle(page.locator("#stage"))).x) < 2);
+  await eventually(
+    async () => Math.abs((await disc(page, "reviewer")).x - (await middle(page.locator("#stage"))).x) < 2,
+  );
 });
 
 test("? shows the controls", async (t) => {

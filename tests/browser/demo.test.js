@@ -40,7 +40,10 @@ test("the demo works, links, messages, wakes and hits a gate, apart from all tha
   await page.getByRole("button", { name: "Timeline" }).click();
   await page.getByRole("button", { name: "Approve" }).click(STORY);
   for (const wake of ["api woke reviewer", "reviewer woke tester", "tester woke release", "you woke release"]) {
-    await page.locator(".wake", { hasText: new RegExp(`${wake}[1-9]`) }).first().waitFor(STORY);
+    await page
+      .locator(".wake", { hasText: new RegExp(`${wake}[1-9]`) })
+      .first()
+      .waitFor(STORY);
   }
   await node(page, "release").locator(".disc").click();
   await page.locator(".conversation").getByText("Pushed.").first().waitFor(STORY);
@@ -50,7 +53,14 @@ test("the demo works, links, messages, wakes and hits a gate, apart from all tha
   demo.kill("SIGINT");
   assert.deepEqual(await once(demo, "exit"), [0, null]);
   assert.deepEqual(readdirSync(user.path("tmp")), []);
-  await eventually(() => fetch(url).then(() => "serving", () => "gone"), "gone");
+  await eventually(
+    () =>
+      fetch(url).then(
+        () => "serving",
+        () => "gone",
+      ),
+    "gone",
+  );
   assert.ok(!existsSync(user.path("host-ran")));
   assert.deepEqual([readdirSync(user.home), await user.call("peers", { all: true })], before);
 });

@@ -12,7 +12,12 @@ after(() => browser.close());
 
 const stateOf = (page, name) => node(page, name).getAttribute("data-state");
 const motions = (page, name) =>
-  node(page, name).evaluate((element) => element.getAnimations({ subtree: true }).flatMap((each) => each.animationName ?? []).sort());
+  node(page, name).evaluate((element) =>
+    element
+      .getAnimations({ subtree: true })
+      .flatMap((each) => each.animationName ?? [])
+      .sort(),
+  );
 
 test("an empty canvas says what to do, and then shows agents, states, mail and links as they come", async (t) => {
   const world = await World.of(t);
@@ -21,7 +26,10 @@ test("an empty canvas says what to do, and then shows agents, states, mail and l
 
   const { api, web } = await trio(world);
   await page.locator("#empty").waitFor({ state: "hidden" });
-  await eventually(() => page.locator(".label").allTextContents(), ["apiClaude Code", "reviewerCodex", "webClaude Code"]);
+  await eventually(
+    () => page.locator(".label").allTextContents(),
+    ["apiClaude Code", "reviewerCodex", "webClaude Code"],
+  );
   await eventually(() => motions(page, "api"), ["breathe"]);
   await api.prompt();
   await eventually(() => motions(page, "api"), ["orbit", "pulse"]);
@@ -32,7 +40,9 @@ test("an empty canvas says what to do, and then shows agents, states, mail and l
 
   // A packet lasts a second, which a busy machine could miss.
   await page.locator("#packets").evaluate((layer) => {
-    new MutationObserver(([{ addedNodes }]) => (window.packet ??= addedNodes[0].style.offsetPath)).observe(layer, { childList: true });
+    new MutationObserver(([{ addedNodes }]) => (window.packet ??= addedNodes[0].style.offsetPath)).observe(layer, {
+      childList: true,
+    });
   });
   await api.call("send", { to: "reviewer", text: "Ready" });
   await eventually(() => node(page, "reviewer").locator(".unread").textContent(), "1");
@@ -56,7 +66,10 @@ test("agents that arrive one by one never overlap, and a project keeps its shadi
     await eventually(() => page.locator(".node").count(), index + 1);
     await still(page);
     first[project] ??= await shading(project);
-    assert.deepEqual([...(await overlaps(page, ".frame")), ...(await overlaps(page, ".label")), ...(await offStage(page, ".frame"))], []);
+    assert.deepEqual(
+      [...(await overlaps(page, ".frame")), ...(await overlaps(page, ".label")), ...(await offStage(page, ".frame"))],
+      [],
+    );
   }
   assert.equal(new Set(Object.values(first)).size, 4);
   await world.call("unregister", { agent: "agent-with-a-long-name-7" });
@@ -125,7 +138,10 @@ test("the timeline says who woke whom, why, what each did and what it cost", asy
   await web.endTurn();
   await reviewer.endTurn();
 
-  await eventually(() => page.locator(".wake > .byline").allTextContents(), ["api woke web12k tokens", "web woke reviewer0 tokens"]);
+  await eventually(
+    () => page.locator(".wake > .byline").allTextContents(),
+    ["api woke web12k tokens", "web woke reviewer0 tokens"],
+  );
   assert.match(await page.locator(".chain h3").textContent(), /2 wakes · 12k tokens/);
   const first = page.locator(".wake").first();
   assert.match(await first.textContent(), /Honour Retry-After.*subscription to request/);

@@ -90,7 +90,8 @@ for (const width of [1440, 800, 360]) {
     await page.keyboard.type("/as-long-as");
     await page.keyboard.press("Enter");
     await page.getByText("No messages yet").waitFor();
-    const spills = (elements) => elements.filter((each) => each.scrollWidth > each.clientWidth + 1).map(({ outerHTML }) => outerHTML);
+    const spills = (elements) =>
+      elements.filter((each) => each.scrollWidth > each.clientWidth + 1).map(({ outerHTML }) => outerHTML);
     assert.deepEqual(await page.locator("body, #bar, #panel, #panel .body, .label").evaluateAll(spills), []);
   });
 }

@@ -94,7 +94,9 @@ test("only the page's files are served without a token, and only to this origin"
   const world = await World.of(t);
   const api = await world.agent("api", "acme-api");
   const fetchRaw = (path, headers) =>
-    new Promise((resolve, reject) => get(world.url, { path, headers }, (response) => resolve(response.resume())).on("error", reject));
+    new Promise((resolve, reject) =>
+      get(world.url, { path, headers }, (response) => resolve(response.resume())).on("error", reject),
+    );
   for (const path of ["/", "/static/main.js", "/static/inter.ttf"]) {
     const { statusCode, headers } = await fetchRaw(path);
     assert.equal(statusCode, 200);

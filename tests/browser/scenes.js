@@ -19,7 +19,15 @@ export async function heldPush(world, { api, reviewer }, command = "git push ori
   return reviewer.run(command);
 }
 
-const PROJECTS = ["acme-api", "storefront", "payments-reconciliation-service-legacy", "infra", "handbook", "mobile", "δεδομένα"];
+const PROJECTS = [
+  "acme-api",
+  "storefront",
+  "payments-reconciliation-service-legacy",
+  "infra",
+  "handbook",
+  "mobile",
+  "δεδομένα",
+];
 const ROLES = ["api", "reviewer", "integration-tests-for-the-checkout-flow", "docs", "migrations", "release"];
 const LONGEST = "an-agent-whose-name-is-as-long-as-the-broker-allows-any-to-be-";
 

@@ -59,7 +59,10 @@ test("the panel shows an agent's changes, and hands its work off", async (t) => 
   await api.call("claim", { paths: ["limiter.rs"] });
   await node(page, "api").locator(".disc").click();
   await page.getByText("Changes in its working tree").click();
-  await eventually(() => page.locator(".diff :is(.added, .removed)").allTextContents(), ["-let rate = 10;\n", "+let rate = 100;\n"]);
+  await eventually(
+    () => page.locator(".diff :is(.added, .removed)").allTextContents(),
+    ["-let rate = 10;\n", "+let rate = 100;\n"],
+  );
 
   await page.getByText("Hand its work to another agent").click();
   await page.getByLabel("Hand off to").selectOption({ label: "reviewer" });
@@ -89,7 +92,10 @@ test("a link can wake on commits, and the digest tells what needs the person and
   await web.call("send", { to: "api", text: "Is it paged?", intent: "ask" });
 
   await page.getByRole("button", { name: "Digest" }).click();
-  for (const line of ["reviewer waits for approval of git push origin main", "No answer from api to web: Is it paged?"]) {
+  for (const line of [
+    "reviewer waits for approval of git push origin main",
+    "No answer from api to web: Is it paged?",
+  ]) {
     await page.locator(".needs").getByText(line).waitFor();
   }
   const project = page.locator(".project", { hasText: "acme-api" });

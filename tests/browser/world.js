@@ -104,7 +104,11 @@ export class World {
   }
 
   async context(browser, options = {}) {
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce", ...options });
+    const context = await browser.newContext({
+      viewport: { width: 1280, height: 800 },
+      reducedMotion: "reduce",
+      ...options,
+    });
     this.#contexts.push(context);
     context.setDefaultTimeout(DEADLINE);
     context.on("console", (message) => message.type() === "error" && this.complaints.push(message.text()));
@@ -193,7 +197,7 @@ export async function drag(page, from, to) {
 export function still(page) {
   return page.locator("#world").evaluate(async (world) => {
     const look = () => [world, ...world.querySelectorAll(".node")].map(({ style }) => style.transform).join();
-    for (let calm = 0, last; calm < 4; ) {
+    for (let calm = 0, last; calm < 4;) {
       await new Promise(world.ownerDocument.defaultView.requestAnimationFrame);
       calm = last === (last = look()) ? calm + 1 : 0;
     }
@@ -218,7 +222,8 @@ export function offStage(page, selector) {
   return page.locator(selector).evaluateAll((elements) =>
     elements.flatMap((element) => {
       const [box, stage] = [element, element.closest("#stage")].map((each) => each.getBoundingClientRect());
-      const inside = box.left >= stage.left && box.right <= stage.right && box.top >= stage.top && box.bottom <= stage.bottom;
+      const inside =
+        box.left >= stage.left && box.right <= stage.right && box.top >= stage.top && box.bottom <= stage.bottom;
       return inside ? [] : [element.textContent];
     }),
   );
