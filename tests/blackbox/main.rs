@@ -13,6 +13,8 @@ mod links;
 mod mail;
 mod mcp;
 mod soak;
+mod other_hosts;
+mod other_setup;
 mod wakes;
 mod work;
 mod world;

@@ -14,17 +14,6 @@ PUSH = Shell("git push origin main")
 
 
 @pytest.fixture
-def pushed(world):
-    """Gives `api` a commit and a remote. Returns a check of whether the commit has arrived."""
-    # Inside the project, where a host's own sandbox lets a command write.
-    remote = str(world.home / "api/remote")
-    world.git("init", "--bare", remote)
-    world.git("-C", "api", "commit", "--allow-empty", "--message", "Start")
-    world.git("-C", "api", "remote", "add", "origin", remote)
-    return lambda: bool(world.git("--git-dir", remote, "for-each-ref"))
-
-
-@pytest.fixture
 def unattended():
     return True
 
