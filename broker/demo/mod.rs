@@ -133,7 +133,9 @@ async fn perform(env: &Env, person: &Env, opening: Opening, json: bool) -> Resul
     for player in cast {
         players.spawn_local(player.play(colleagues.clone()));
     }
-    canvas::open(&Terminal { client: operator, json }, person, opening).await?;
+    let mut terminal = Terminal::new(env, &AllHosts, json)?;
+    terminal.client = operator;
+    canvas::open(&terminal, person, opening).await?;
     if !json {
         print("These agents are made up, and nothing of yours is read or changed. Ctrl-C ends the demo.\n")?;
     }
