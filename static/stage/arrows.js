@@ -10,6 +10,7 @@ import { drawnPlaces, figureOf, isHeld, places as settled } from "./places.js";
 import { routes } from "./routes.js";
 
 /** @import {Link} from "../wire.js" */
+/** @import {Figure} from "./geometry.js" */
 /** @import {Places} from "./layout.js" */
 
 /** The × lies beside the arrow, so that a click on the arrow itself never removes it. */
@@ -27,6 +28,8 @@ const views = new Map();
 /** @type {{link?: string, agent?: string}} What the pointer is over. */
 let hovered = {};
 
+/** @type {Map<string, Figure>} Each stays the same object until its node moves, so few arrows are redrawn. */
+const drawn = new Map();
 /** @type {Map<string, number>} */
 let bends = new Map();
 let routedFor = "";
@@ -48,16 +51,24 @@ const crossedLink = () => hovered.link ?? (model.selection?.kind === "link" ? mo
  */
 function create(id, { from, to }) {
   const [line, head, grip] = ["line", "head", "grip"].map((name) => svg("path", { class: name }));
-  return { element: svg("g", { class: "arrow", "data-id": id }, line, head, grip), line, head, grip, from, to, at: "" };
+  return {
+    element: svg("g", { class: "arrow", "data-id": id }, line, head, grip),
+    line,
+    head,
+    grip,
+    from,
+    to,
+    at: /** @type {unknown[]} */ ([]),
+  };
 }
 
 export function drawArrows() {
   const { selection, matches } = model;
-  const agent = hovered.agent ?? (selection?.kind === "agent" ? selection.id : null);
+  const agents = [hovered.agent, selection?.kind === "agent" && selection.id].filter(Boolean);
   setAttribute(layer, "data-many", model.links.size > MANY);
   mirror(layer, views, model.links, create, ({ element }, { from, to, on, live }) => {
     const id = element.dataset.id;
-    const touches = from === agent || to === agent;
+    const touches = agents.includes(from) || agents.includes(to);
     setAttribute(element, "data-wakes", on.length > 0);
     setAttribute(element, "data-live", live);
     setAttribute(element, "data-strong", touches || id === hovered.link);
@@ -65,7 +76,7 @@ export function drawArrows() {
     setAttribute(
       element,
       "data-dimmed",
-      matches ? !(matches.has(from) && matches.has(to)) : agent !== null && !touches,
+      matches ? !(matches.has(from) && matches.has(to)) : agents.length > 0 && !touches,
     );
   });
 }
@@ -73,13 +84,18 @@ export function drawArrows() {
 /** @param {Places} places */
 export function placeArrows(places) {
   reroute();
+  for (const id of drawn.keys()) if (!places.has(id)) drawn.delete(id);
+  for (const id of places.keys()) {
+    const [was, now] = [drawn.get(id), figureOf(id, places)];
+    const same =
+      was && now && was.x === now.x && was.y === now.y && was.width === now.width && was.height === now.height;
+    if (now && !same) drawn.set(id, now);
+  }
   for (const [id, view] of views) {
-    const [from, to] = [figureOf(view.from, places), figureOf(view.to, places)];
-    if (!from || !to) continue;
-    const at = `${from.x} ${from.y} ${from.width} ${from.height} ${to.x} ${to.y} ${to.width} ${to.height} ${bends.get(id)}`;
-    if (at === view.at) continue;
-    view.at = at;
-    const { line, head } = curve(from, to, bends.get(id));
+    const [from, to, bend] = [drawn.get(view.from), drawn.get(view.to), bends.get(id)];
+    if (!from || !to || (from === view.at[0] && to === view.at[1] && bend === view.at[2])) continue;
+    view.at = [from, to, bend];
+    const { line, head } = curve(from, to, bend);
     view.line.setAttribute("d", line);
     view.grip.setAttribute("d", line);
     view.head.setAttribute("d", head);

@@ -43,8 +43,7 @@ export function drawFrames() {
 export function placeFrames(places) {
   for (const [key, block] of blocks()) {
     const [view, box] = [views.get(key), frameOf(block, places)];
-    if (!view || !box || view.at === JSON.stringify(box)) continue;
-    view.at = JSON.stringify(box);
+    if (!view || !box || view.at === (view.at = JSON.stringify(box))) continue;
     const { width, height } = sizeOf(box);
     const { style } = view.element;
     // A transform would keep the title under the arrows.

@@ -47,22 +47,30 @@ export function drawNodes() {
     [...model.agents].sort(([, a], [, b]) => (a.frame < b.frame ? -1 : Number(a.frame > b.frame))),
   );
   mirror(byId("nodes"), views, ordered, create, (view, agent) => {
-    const state = stateOf(agent);
     const texts = [setText(view.name, agent.name), setText(view.host, hostTitle(agent))];
     if (texts.includes(true)) relabelled.set(agent.id, view.label);
     setText(view.unread, badge(agent.unread));
     setText(view.claims, badge(agent.claims));
     setAttribute(view.claims, "title", count(agent.claims, "claim"));
-    setAttribute(view.element, "data-state", state);
     setAttribute(view.element, "data-dimmed", model.matches?.has(agent.id) === false);
     setAttribute(view.element, "data-selected", model.selection?.id === agent.id);
     setAttribute(view.disc, "data-shading", model.frames.get(agent.frame)?.shading);
-    setAttribute(view.disc, "aria-label", describe(agent, state));
-    setAttribute(view.disc, "title", agent.doing && harmless(agent.doing));
   });
+  drawStates();
   // Only after every change, so that the browser lays the page out once.
   for (const [id, label] of relabelled) labelSizes.set(id, { width: label.offsetWidth, height: label.offsetHeight });
   for (const id of labelSizes.keys()) if (!views.has(id)) labelSizes.delete(id);
+}
+
+export function drawStates() {
+  for (const [id, { element, disc }] of views) {
+    const agent = model.agents.get(id);
+    if (!agent) continue;
+    const state = stateOf(agent);
+    setAttribute(element, "data-state", state);
+    setAttribute(disc, "aria-label", describe(agent, state));
+    setAttribute(disc, "title", agent.doing && harmless(agent.doing));
+  }
 }
 
 /**

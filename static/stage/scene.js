@@ -8,7 +8,7 @@ import { bringIntoView, camera, centreOn, fit, fittingZoom, holdCamera, viewSize
 import { placeContests } from "./contests.js";
 import { drawFrames, placeFrames } from "./frames.js";
 import { footprint, union } from "./geometry.js";
-import { drawNodes, placeNodes } from "./nodes.js";
+import { drawNodes, drawStates, placeNodes } from "./nodes.js";
 import { drawnPlaces, figureOf, followMoves, frameBoxes, onMove, places, rearrange, settle } from "./places.js";
 
 /** Too far away to read a name, which is what a selected agent needs. */
@@ -82,7 +82,8 @@ export function reveal(id) {
 export function startScene() {
   const stage = byId("stage");
   on(["snapshot"], owe("nodes", "arrows", "layout"));
-  on(["state"], owe("nodes"));
+  // States change with every tool call, and move nothing.
+  on(["state"], painter(drawStates));
   on(["selection", "emphasis"], owe("nodes", "arrows"));
   on(["selection"], owe("camera"));
   onMove(redraw);

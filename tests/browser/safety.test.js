@@ -147,7 +147,7 @@ test("hostile text stays text", async (t) => {
   await page.keyboard.press("Enter");
   for (const part of [".status", "dl", ".claims", ".conversation", ".threads"]) await showsAsText(part);
   await page.locator(".conversation").getByRole("link", { name: "image: pixel" }).waitFor();
-  await page.locator(".thread > button").click();
+  await page.locator(".thread > button").first().click();
   await showsAsText(".message .markdown");
   await page.locator(".chip").click();
   assert.equal(await page.getByLabel("Only about these paths").inputValue(), markup);

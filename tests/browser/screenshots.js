@@ -39,6 +39,7 @@ for (const [name, populate] of Object.entries({ 3: few, 40: (world) => crowd(wor
     await shoot(page, `${name}-${screen}`);
     await page.locator(".disc").first().click();
     await page.locator(".threads > *").first().waitFor();
+    await page.mouse.move(0, 0);
     await shoot(page, `${name}-${screen}-panel`);
     await world.end();
   }
