@@ -5,12 +5,13 @@ import { harmless, shortPath } from "../format.js";
 import { model } from "../model.js";
 import { sizeOf } from "./geometry.js";
 import { frameOf } from "./layout.js";
-import { blocks, titleWidths } from "./places.js";
+import { blocks, places as settled, titleWidths } from "./places.js";
 
 /** @import {Frame} from "../wire.js" */
 /** @import {Places} from "./layout.js" */
 
 const TITLE_INSET = 16;
+const TITLE_BOTTOM = 40;
 
 /** @type {Map<string, ReturnType<typeof create>>} */
 const views = new Map();
@@ -21,7 +22,12 @@ const views = new Map();
  */
 function create(key, { shading }) {
   const label = h("span");
-  const title = h("button.title", { title: harmless(shortPath(key)) }, h("span.swatch", { "data-shading": shading }), label);
+  const title = h(
+    "button.title",
+    { title: harmless(shortPath(key)) },
+    h("span.swatch", { "data-shading": shading }),
+    label,
+  );
   return { element: h("div.frame", { "data-frame": key }, title), title, label, at: "" };
 }
 
@@ -37,8 +43,7 @@ export function drawFrames() {
 export function placeFrames(places) {
   for (const [key, block] of blocks()) {
     const [view, box] = [views.get(key), frameOf(block, places)];
-    if (!view || !box || view.at === JSON.stringify(box)) continue;
-    view.at = JSON.stringify(box);
+    if (!view || !box || view.at === (view.at = JSON.stringify(box))) continue;
     const { width, height } = sizeOf(box);
     const { style } = view.element;
     // A transform would keep the title under the arrows.
@@ -49,4 +54,11 @@ export function placeFrames(places) {
     // From afar the title grows, as far as this.
     style.setProperty("--room", String((width - 2 * TITLE_INSET) / (block.titleWidth || 1)));
   }
+}
+
+export function titleBoxes() {
+  return [...blocks().values()].flatMap((block) => {
+    const box = frameOf(block, settled);
+    return box ? [{ ...box, right: box.left + TITLE_INSET + block.titleWidth, bottom: box.top + TITLE_BOTTOM }] : [];
+  });
 }

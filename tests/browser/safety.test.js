@@ -94,7 +94,9 @@ test("only the page's files are served without a token, and only to this origin"
   const world = await World.of(t);
   const api = await world.agent("api", "acme-api");
   const fetchRaw = (path, headers) =>
-    new Promise((resolve, reject) => get(world.url, { path, headers }, (response) => resolve(response.resume())).on("error", reject));
+    new Promise((resolve, reject) =>
+      get(world.url, { path, headers }, (response) => resolve(response.resume())).on("error", reject),
+    );
   for (const path of ["/", "/static/main.js", "/static/inter.ttf"]) {
     const { statusCode, headers } = await fetchRaw(path);
     assert.equal(statusCode, 200);
@@ -145,7 +147,7 @@ test("hostile text stays text", async (t) => {
   await page.keyboard.press("Enter");
   for (const part of [".status", "dl", ".claims", ".conversation", ".threads"]) await showsAsText(part);
   await page.locator(".conversation").getByRole("link", { name: "image: pixel" }).waitFor();
-  await page.locator(".thread > button").click();
+  await page.locator(".thread > button").first().click();
   await showsAsText(".message .markdown");
   await page.locator(".chip").click();
   assert.equal(await page.getByLabel("Only about these paths").inputValue(), markup);
