@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use synapse_client::gates::Rule;
 use synapse_client::wire::MAX_MESSAGE_BYTES;
 
-use crate::state::Ms;
+use crate::state::{Ms, SECOND};
 use crate::wakes::QuietHours;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -147,19 +147,26 @@ pub struct ConfigFile {
     /// Identifies the contents that were last read, good or bad.
     seen: Option<(u64, u64, i64, i64)>,
     fault: Option<String>,
+    /// Since when it has been empty or missing, as it is for a moment while an editor saves it.
+    blank_since: Option<Ms>,
 }
 
 impl ConfigFile {
     pub fn open(path: PathBuf) -> Result<(Self, Config)> {
-        let mut file = Self { path, seen: None, fault: None };
+        let mut file = Self { path, seen: None, fault: None, blank_since: None };
         file.seen = file.stamp();
         let config = file.read()?;
         Ok((file, config))
     }
 
     /// The new settings, if the file has changed and is good.
-    pub fn reload(&mut self) -> Option<Config> {
+    pub fn reload(&mut self, now: Ms) -> Option<Config> {
         let stamp = self.stamp();
+        let newly_blank = stamp != self.seen && stamp.is_none_or(|(_, length, ..)| length == 0);
+        self.blank_since = newly_blank.then(|| self.blank_since.unwrap_or(now));
+        if self.blank_since.is_some_and(|since| (now - since).abs() < SECOND) {
+            return None;
+        }
         if std::mem::replace(&mut self.seen, stamp) == stamp {
             return None;
         }

@@ -76,7 +76,7 @@ fn sweep(s: &mut State) -> Result<bool> {
 
 /// Takes up an edit of `config.toml` before the next job, so that none is decided by the old one.
 pub fn follow_config(s: &mut State) {
-    if let Some(config) = s.config_file.reload().filter(|config| *config != s.config) {
+    if let Some(config) = s.config_file.reload(s.now).filter(|config| *config != s.config) {
         s.config = config;
         chore(s, "configuration", |s| gates::leave_rules(s).and_then(|()| s.record(&[], What::Configured)));
     }

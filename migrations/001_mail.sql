@@ -99,6 +99,8 @@ CREATE TABLE deliveries (
     repeat    INTEGER NOT NULL DEFAULT 0,
     -- Too long for a hook, which has said how to read it.
     announced INTEGER NOT NULL DEFAULT 0,
+    -- The recipient replied to it while it was still queued.
+    answered_unseen INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (message, recipient)
 ) WITHOUT ROWID;
 CREATE INDEX queue ON deliveries (recipient, priority, message) WHERE state = 'queued';

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::merge::merge;
 use super::{Agent, AgentId, Naming, OPERATOR, Session, Sighting, names, select, sessions};
 use crate::state::{Ms, SECOND, State};
-use crate::{links, mail};
+use crate::{gates, links, mail};
 
 /// A daemon unloads a thread a minute after its terminal left it.
 const LINGERING: Ms = 65 * SECOND;
@@ -44,6 +44,8 @@ impl FromStr for Origin {
 enum Claim {
     /// This agent, under a new name if it was launched with one.
     Agent(AgentId, Option<(String, Naming)>),
+    /// The agent as it was in this earlier session of the same conversation.
+    Resumed(Box<Session>),
     /// A new agent with this name, or the nearest that is free.
     Name(String, Naming),
     Nothing,
@@ -57,10 +59,17 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
         // `/resume` may open another agent's conversation, which a name chosen for this terminal outranks.
         let chosen = s.agent(before.agent)?.naming == Naming::Given;
         if stays && (chosen || resumed(s, seen)?.is_none_or(|resumed| resumed.agent == before.agent)) {
+            let earlier = sessions::latest_by_key(s, seen.host, seen.key.as_deref())?;
+            let origin = match earlier
+                .filter(|earlier| earlier.agent == before.agent && earlier.inherited() != before.inherited())
+            {
+                Some(earlier) => take_up(s, &earlier)?,
+                None => before.origin,
+            };
             if !before.ended {
                 sessions::close(s, before, true)?;
             }
-            return Ok((before.agent, before.origin));
+            return Ok((before.agent, origin));
         }
         sessions::end(s, before)?;
     }
@@ -72,6 +81,12 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
     let Some(guess) = guess else { return grant(s, seen, claim) };
     let guessed = s.agent(guess.agent)?;
     match (claim, guess.origin) {
+        (Claim::Resumed(earlier), origin) if origin == Origin::New || earlier.agent == guessed.id => {
+            if earlier.agent != guessed.id {
+                merge(s, guessed.id, earlier.agent)?;
+            }
+            grant(s, seen, Claim::Resumed(earlier))
+        }
         (Claim::Agent(agent, name), _) if agent == guessed.id => {
             let origin = if guess.origin == Origin::New { Origin::New } else { Origin::Own };
             grant(s, seen, Claim::Agent(agent, name)).map(|(agent, _)| (agent, origin))
@@ -115,7 +130,7 @@ fn claim(s: &mut State, seen: &Sighting) -> Result<Claim> {
         };
     }
     if let Some(resumed) = resumed {
-        return Ok(Claim::Agent(resumed.agent, None));
+        return Ok(Claim::Resumed(Box::new(resumed)));
     }
     if let Some(created) =
         s.first::<Agent>(select!("home = ?"), [&seen.folder])?.filter(|_| !seen.headless && seen.parent.is_none())
@@ -157,6 +172,23 @@ fn vacate(s: &mut State, agent: AgentId) -> Result<bool> {
     }
 }
 
+/// A resumed conversation has the links that it had: all of the agent's, unless it had only inherited the name.
+fn take_up(s: &mut State, earlier: &Session) -> Result<Origin> {
+    if !earlier.inherited() {
+        return links::shelve(s, earlier.agent, false).map(|()| Origin::Own);
+    }
+    if !sessions::recent(s, earlier.agent, 1)?.iter().all(Session::inherited) {
+        inherit(s, earlier.agent)?;
+    }
+    Ok(Origin::Inherited)
+}
+
+/// What the person allowed another session does not pass to this one.
+fn inherit(s: &mut State, agent: AgentId) -> Result<()> {
+    gates::withdraw(s, agent)?;
+    links::shelve(s, agent, true)
+}
+
 fn give_back(s: &mut State, agent: AgentId) -> Result<()> {
     links::shelve(s, agent, false)?;
     sessions::go_offline(s, agent)
@@ -165,14 +197,16 @@ fn give_back(s: &mut State, agent: AgentId) -> Result<()> {
 fn grant(s: &mut State, seen: &Sighting, claim: Claim) -> Result<(AgentId, Origin)> {
     let generated = seen.folder.as_deref().map_or_else(|| seen.host.id().into(), names::of_folder);
     match claim {
+        Claim::Resumed(earlier) => {
+            let agent = s.agent(earlier.agent)?;
+            if !agent.listed {
+                names::give(s, &agent, &names::free(s, &agent.generated, None)?, Naming::Folder)?;
+            }
+            Ok((agent.id, take_up(s, &earlier)?))
+        }
         Claim::Agent(id, name) => {
-            let agent = s.agent(id)?;
-            match name {
-                Some((name, naming)) => names::give(s, &agent, &name, naming)?,
-                None if !agent.listed => {
-                    names::give(s, &agent, &names::free(s, &agent.generated, None)?, Naming::Folder)?
-                }
-                None => {}
+            if let Some((name, naming)) = name {
+                names::give(s, &s.agent(id)?, &name, naming)?;
             }
             links::shelve(s, id, false)?;
             Ok((id, Origin::Own))
@@ -190,7 +224,7 @@ fn grant(s: &mut State, seen: &Sighting, claim: Claim) -> Result<(AgentId, Origi
             Ok((id, Origin::New))
         }
         Claim::Nothing => match only_offline_here(s, seen)? {
-            Some(id) => links::shelve(s, id, true).map(|()| (id, Origin::Inherited)),
+            Some(id) => inherit(s, id).map(|()| (id, Origin::Inherited)),
             None => Ok((super::add(s, &names::free(s, &generated, None)?, &generated, Naming::Folder)?, Origin::New)),
         },
     }
@@ -263,7 +297,7 @@ pub fn bequeath(s: &mut State, gone: &Session) -> Result<bool> {
     }
     // In a created agent's folder the name is the session's by right, links and all.
     if agent.home.is_none() {
-        links::shelve(s, agent.id, true)?;
+        inherit(s, agent.id)?;
     }
     s.execute(
         "UPDATE sessions SET origin = ? WHERE id = ?",

@@ -5,12 +5,13 @@ use synapse_client::wire::{Done, Rename, Renamed, Unregister, What};
 
 use super::merge::merge;
 use super::{Asker, Naming, names};
-use crate::refusal::refuse;
+use crate::refusal::{disallow, refuse};
 use crate::state::State;
-use crate::{links, mail};
+use crate::{gates, links, mail};
 
 pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
     let mut agent = asker.subject(s, call.agent.as_deref(), "rename AGENT NAME")?;
+    asker.as_reader()?;
     let was = agent.name.clone();
     let (name, naming) = match call.name.trim() {
         "" => (
@@ -19,16 +20,22 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
         ),
         name => (names::checked(name)?, Naming::Given),
     };
+    let on_a_peers_word = asker.inside_host && gates::guard(s, agent.id)?.armed;
     let holder = s.holder(&name)?.filter(|holder| holder.id != agent.id);
     if let Some(holder) = &holder {
         if s.running_session(holder.id)?.is_some() || s.is_live(holder)? {
             refuse!("{} is a live agent's name; choose another, such as {}", holder.name, names::free(s, &name, None)?);
         }
+        if on_a_peers_word {
+            disallow!(
+                "taking the name {name} would take that agent's mail and links too, and a peer has a part in this turn. The person can ask for it"
+            );
+        }
         merge(s, agent.id, holder.id)?;
         agent = s.agent(holder.id)?;
     }
     // Taking the name on purpose makes the agent whole, also for a session that had only inherited it.
-    if naming == Naming::Given && names::address(&name) == names::address(&agent.name) {
+    if !on_a_peers_word && naming == Naming::Given && names::address(&name) == names::address(&agent.name) {
         s.execute(
             "UPDATE sessions SET origin = 'own' WHERE agent = ? AND ended_at IS NULL AND origin <> 'own'",
             [agent.id],
@@ -45,6 +52,7 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
 /// Unread mail stays, and arrives if the agent is given a name again.
 pub fn unregister(s: &mut State, asker: &Asker, call: Unregister) -> Result<Done> {
     let agent = asker.subject(s, call.agent.as_deref(), "unregister AGENT")?;
+    asker.as_reader()?;
     let name = &agent.name;
     let way_back =
         if asker.is_operator() { format!("`synapse rename {name} NAME`") } else { "`synapse rename NAME`".into() };

@@ -25,7 +25,8 @@ pub struct Clash {
     elsewhere: Option<String>,
     /// Completes "api …".
     cause: String,
-    reason: Option<String>,
+    /// The other's own words: what it claimed and why, or the file's name.
+    theirs: String,
     before: Option<Outcome>,
 }
 
@@ -36,23 +37,20 @@ pub fn find(s: &State, agent: AgentId, places: &[Place]) -> Result<Vec<Clash>> {
             (other.checkout != place.checkout && other.repository != NO_REPOSITORY).then(|| other.checkout.clone())
         };
         let claimed = super::covering(s, place)?.into_iter().map(|claim| {
-            let cause = format!(
-                "has claimed {} for another {}",
-                claim.area.absolute(),
-                span(((claim.expires_at - s.now) / SECOND).unsigned_abs())
-            );
-            (claim.agent, claim.id, 0, elsewhere(&claim.area.base), cause, claim.reason)
+            let cause =
+                format!("has claimed this for another {}", span(((claim.expires_at - s.now) / SECOND).unsigned_abs()));
+            let theirs = [claim.area.absolute(), claim.reason.unwrap_or_default()].join("\n");
+            (claim.agent, claim.id, 0, elsewhere(&claim.area.base), cause, theirs)
         });
         let edited = edits::open_at(s, place)?.into_iter().map(|edit| {
             let cause = format!(
-                "edited {} {}, in a turn that is still running",
-                edit.place.absolute(),
+                "edited this {}, in a turn that is still running",
                 ago(timestamp(edit.since), timestamp(s.now))
             );
-            (edit.agent, 0, edit.since, elsewhere(&edit.place), cause, None)
+            (edit.agent, 0, edit.since, elsewhere(&edit.place), cause, edit.place.absolute())
         });
         let (path, first) = (place.absolute(), clashes.len());
-        for (other, claim, edit, elsewhere, cause, reason) in claimed.chain(edited).filter(|found| found.0 != agent) {
+        for (other, claim, edit, elsewhere, cause, theirs) in claimed.chain(edited).filter(|found| found.0 != agent) {
             // What an agent starts works on its behalf.
             let known = clashes[first..]
                 .iter()
@@ -63,7 +61,7 @@ pub fn find(s: &State, agent: AgentId, places: &[Place]) -> Result<Vec<Clash>> {
             let earlier =
                 "SELECT outcome FROM collisions WHERE agent = ? AND other = ? AND path = ? AND claim = ? AND edit = ?";
             let before = s.find(earlier, (agent, other, &path, claim, edit))?.map(|Word(outcome)| outcome);
-            clashes.push(Clash { other, path: path.clone(), claim, edit, elsewhere, cause, reason, before });
+            clashes.push(Clash { other, path: path.clone(), claim, edit, elsewhere, cause, theirs, before });
         }
     }
     Ok(clashes)
@@ -90,7 +88,7 @@ pub fn proceed(s: &mut State, agent: AgentId, clashes: &[Clash]) -> Result<Optio
         if index < NAMED {
             let yours = if clash.claim > 0 { "you have claimed" } else { "you edited in this turn" };
             let news = format!(
-                "{} is editing {}, which {yours}. Read it again before you change it.",
+                "{} is editing a file that {yours}. Read it again before you change it: > {}",
                 s.name(agent)?,
                 frame::inline(&clash.path, 300)
             );
@@ -107,14 +105,10 @@ pub fn proceed(s: &mut State, agent: AgentId, clashes: &[Clash]) -> Result<Optio
 }
 
 fn describe(s: &State, clashes: &[&Clash]) -> Result<String> {
-    let mut text = if clashes.iter().take(NAMED).any(|clash| clash.reason.is_some()) {
-        PREAMBLE.to_owned()
-    } else {
-        String::new()
-    };
+    let mut text = PREAMBLE.to_owned();
     for clash in clashes.iter().take(NAMED) {
-        text += &frame::notice(&format!("{} {}.", s.name(clash.other)?, clash.cause));
-        text.extend(clash.reason.as_deref().map(frame::quote));
+        text += &frame::notice(&format!("{} {}:", s.name(clash.other)?, clash.cause));
+        text += &frame::quote(&clash.theirs[..clash.theirs.floor_char_boundary(800)]);
     }
     text.extend(
         (clashes.len() > NAMED).then(|| frame::notice(&format!("The same goes for {} more.", clashes.len() - NAMED))),

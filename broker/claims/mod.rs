@@ -113,7 +113,11 @@ pub fn claim(s: &mut State, asker: &Asker, call: wire::Claim) -> Result<Claims> 
         for other in
             covering(s, &area.base)?.into_iter().filter(overlaps).take(NAMED.saturating_sub(claims.notes.len()))
         {
-            claims.notes.push(format!("{} has claimed {} already.", s.name(other.agent)?, other.area.absolute()));
+            claims.notes.push(format!(
+                "{} has claimed there already: > {}",
+                s.name(other.agent)?,
+                other.area.absolute()
+            ));
         }
     }
     claims.notes.extend(warn(s, asker, &new, reason.as_deref())?);

@@ -65,9 +65,9 @@ pub fn check(s: &mut State, turn: &Turn, action: &Action) -> Result<Option<Verdi
     }))
 }
 
-/// After a tool call: a dialog about it was answered with yes.
+/// After a tool call: a dialog about it was answered with yes, or the person has since asked for it themselves.
 pub fn tool_ran(s: &mut State, agent: AgentId, action: &Action) -> Result<()> {
-    let dialogs = concat!("SELECT id, action FROM ", open!(), " AND agent = ? AND state = 'dialog'");
+    let dialogs = concat!("SELECT id, action FROM ", open!(), " AND agent = ?");
     let ran = s.all::<(i64, Json<Action>)>(dialogs, [agent])?.into_iter().find(|(_, Json(asked))| asked == action);
     ran.map_or(Ok(()), |(id, _)| set_state(s, Id(id), "used"))
 }
@@ -97,6 +97,12 @@ pub fn close_subagent_dialogs(s: &mut State, turn: &Turn) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Ends all of the agent's open approvals.
+pub fn withdraw(s: &mut State, agent: AgentId) -> Result<()> {
+    let open = s.column(concat!("SELECT id FROM ", open!(), " AND agent = ?"), [agent])?;
+    open.into_iter().try_for_each(|id| set_state(s, Id(id), "lapsed"))
 }
 
 pub fn expire(s: &mut State) -> Result<()> {

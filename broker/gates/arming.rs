@@ -74,6 +74,13 @@ pub fn halt(s: &mut State, agent: AgentId) -> Result<()> {
 /// Ends the agent's part in any chain, disarms it, and lets it be woken again.
 pub fn person_typed(s: &mut State, session: &Session) -> Result<()> {
     let agent = session.agent;
+    // Nobody can type to a parent that has gone, so its chain and gates would bind this session for ever.
+    if let Some(parent) = session.parent
+        && s.session(parent)?.is_none()
+    {
+        s.execute("UPDATE sessions SET parent = NULL WHERE id = ?", [session.id])?;
+        leave_markers(s, agent)?;
+    }
     let (armed, halted, wake): (bool, bool, Option<i64>) =
         s.one("SELECT armed, halted, wake FROM agents WHERE id = ?", [agent])?;
     if !(armed || halted || wake.is_some()) {

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use synapse_client::frame;
 use synapse_client::wire::Entry;
 
-use crate::agents::{AgentId, sessions};
+use crate::agents::AgentId;
 use crate::hosts::Cap;
 use crate::state::{Ms, State};
 use crate::store::Json;
 use crate::transcripts::{self, Cursor};
 
 /// A source may have been cleared or restarted since the last look.
-const CONVERSATIONS: u32 = 3;
+const CONVERSATIONS: usize = 3;
 /// With less than this, a link waits for the next prompt rather than spending its news on a stub.
 const SMALLEST_SHARE: usize = 450;
 /// Less than this of an entry tells nothing.
@@ -93,32 +93,20 @@ pub fn advance(s: &State, advance: &Advance) -> Result<()> {
 
 fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: Ms, want: usize) -> Result<News> {
     let mut news = News { name, entries: Vec::new(), omitted: 0, omitted_more: false, cursors: Vec::new() };
-    let mut seen = Vec::new();
-    for session in sessions::recent(s, source, CONVERSATIONS)? {
-        if let Some((path, conversation)) =
-            session.transcript.clone().zip(session.key.clone()).filter(|(_, key)| !seen.contains(key))
-        {
-            let stored =
-                s.find("SELECT cursor FROM cursors WHERE link = ? AND conversation = ?", (link, &conversation))?;
-            let cursor: Cursor = stored.map(|Json(cursor)| cursor).unwrap_or_default();
-            // A transcript that can't be read keeps its cursor, and `doctor` says why.
-            if let Ok(mut recent) = session.host.facts().transcript.since(Path::new(&path), &cursor, want) {
-                recent.entries.append(&mut news.entries);
-                news.entries = recent.entries;
-                news.omitted += recent.omitted;
-                news.omitted_more |= recent.omitted_more;
-                news.cursors.extend((recent.cursor != cursor).then(|| Advance {
-                    link,
-                    conversation: conversation.clone(),
-                    cursor: recent.cursor,
-                }));
-            }
-            seen.push(conversation);
-        }
-        // What came before this session was over before the link was made.
-        if session.began_at <= created_at {
+    for (age, session) in super::readable(s, source, false)?.into_iter().take(CONVERSATIONS).enumerate() {
+        if age > 0 && s.exists("SELECT 1 FROM sessions WHERE id = ? AND ended_at <= ?", (session.id, created_at))? {
             break;
         }
+        let Some((path, conversation)) = session.transcript.zip(session.key) else { continue };
+        let stored = s.find("SELECT cursor FROM cursors WHERE link = ? AND conversation = ?", (link, &conversation))?;
+        let cursor: Cursor = stored.map(|Json(cursor)| cursor).unwrap_or_default();
+        // A transcript that can't be read keeps its cursor, and `doctor` says why.
+        let Ok(mut recent) = session.host.facts().transcript.since(Path::new(&path), &cursor, want) else { continue };
+        recent.entries.append(&mut news.entries);
+        news.entries = recent.entries;
+        news.omitted += recent.omitted;
+        news.omitted_more |= recent.omitted_more;
+        news.cursors.extend((recent.cursor != cursor).then_some(Advance { link, conversation, cursor: recent.cursor }));
     }
     Ok(news)
 }

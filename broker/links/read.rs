@@ -28,9 +28,13 @@ pub fn source(s: &State, asker: &Asker, name: &str) -> Result<Agent> {
 pub fn readable(s: &State, agent: AgentId, by_operator: bool) -> Result<Vec<Session>> {
     let mut readable: Vec<Session> = Vec::new();
     for session in sessions::recent(s, agent, CONVERSATIONS)? {
-        // A session that only inherited the name shares nothing of the one that had it before.
-        if !by_operator && readable.last().is_some_and(|later| later.inherited() && later.process != session.process) {
-            break;
+        // A session that only inherited the name shares nothing with those that had it before or after.
+        let apart = |latest: &Session| {
+            latest.inherited() != session.inherited()
+                || latest.inherited() && (latest.shared || latest.process != session.process)
+        };
+        if !by_operator && readable.first().is_some_and(apart) {
+            continue;
         }
         if readable.iter().all(|later| later.key != session.key) {
             readable.push(session);

@@ -80,6 +80,7 @@ pub fn inbox(s: &mut State, asker: &Asker, call: &Inbox) -> Result<(AgentId, Mai
             mail.messages.insert(0, message);
         }
     }
+    super::arm_if_unread(s, agent.id, &mail.messages)?;
     mail.more = super::unread(s, agent.id)? - u32::try_from(parcel.messages.len())? - in_parts;
     if !parcel.is_empty() {
         mail.lease = Some(lease::grant(s, agent.id, asker.pid, &parcel)?);

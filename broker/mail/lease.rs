@@ -82,7 +82,7 @@ pub fn confirm(s: &mut State, lease: &Lease) -> Result<()> {
 
 /// Marks a message as seen by `agent`, if it wasn't.
 pub(super) fn deliver(s: &mut State, message: MessageId, agent: AgentId) -> Result<()> {
-    let update = "UPDATE deliveries SET state = 'delivered' WHERE message = ? AND recipient = ? AND state = 'queued'";
+    let update = "UPDATE deliveries SET state = iif(answered_unseen, 'answered', 'delivered') WHERE message = ? AND recipient = ? AND state = 'queued'";
     if s.execute(update, (message.0, agent))? == 0 {
         return Ok(());
     }

@@ -126,6 +126,17 @@ fn check_visible(s: &State, id: MessageId, reader: AgentId) -> Result<()> {
     Ok(())
 }
 
+/// Unread text that an agent has looked up has a part in its turn, as if it had been delivered.
+fn arm_if_unread(s: &mut State, reader: AgentId, shown: &[Message]) -> Result<()> {
+    let unread = "SELECT 1 FROM deliveries WHERE message = ? AND recipient = ? AND state = 'queued'";
+    for message in shown {
+        if s.exists(unread, (message.id.0, reader))? {
+            return crate::gates::arm(s, reader);
+        }
+    }
+    Ok(())
+}
+
 /// Queues one of Synapse's own remarks for `agent`. It is delivered like mail, and wakes nobody.
 pub fn notify(s: &mut State, agent: AgentId, text: &str) -> Result<()> {
     notify_about(s, agent, text, None)

@@ -5,7 +5,7 @@ use anyhow::Result;
 use synapse_client::wire::{Id, MessageId, ThreadId};
 
 use super::{lease, notify_about};
-use crate::agents::{Agent, AgentId};
+use crate::agents::{Agent, AgentId, Asker};
 use crate::state::{DAY, Ms, State};
 
 /// After this a later message is unlikely to be the answer.
@@ -50,12 +50,17 @@ pub fn owed(s: &State, askee: AgentId, asker: AgentId, thread: Option<ThreadId>)
 pub fn answer(
     s: &mut State,
     message: MessageId,
-    askee: AgentId,
+    by: &Asker,
     asker: AgentId,
     answer: MessageId,
 ) -> Result<Option<Answered>> {
-    lease::deliver(s, message, askee)?;
-    s.execute("UPDATE deliveries SET state = 'answered' WHERE message = ? AND recipient = ?", (message.0, askee))?;
+    let askee = by.id()?;
+    // A model may get an id wrong, so a message that it has not been shown is still to come.
+    let unseen = "UPDATE deliveries SET answered_unseen = 1 WHERE message = ? AND recipient = ? AND state = 'queued' AND NOT announced";
+    if !by.inside_host || s.execute(unseen, (message.0, askee))? == 0 {
+        lease::deliver(s, message, askee)?;
+        s.execute("UPDATE deliveries SET state = 'answered' WHERE message = ? AND recipient = ?", (message.0, askee))?;
+    }
     let closed = "DELETE FROM questions WHERE message = ? AND askee = ? AND asker = ? RETURNING wakes";
     let Some(wakes) = s.find(closed, (message.0, askee, asker))? else { return Ok(None) };
     s.execute("UPDATE deliveries SET answers = ? WHERE message = ? AND recipient = ?", (message.0, answer.0, asker))?;
@@ -64,22 +69,22 @@ pub fn answer(
 
 /// Lets `to` read and answer what `from` owes. Returns a line for each of those, and for each answer that `from` awaits.
 pub fn transfer(s: &mut State, from: &Agent, to: &Agent) -> Result<Vec<String>> {
-    let open = "SELECT questions.id, message, questions.thread, asker, askee, substr(text, 1, 400) FROM questions JOIN messages ON messages.id = message
+    let open = "SELECT questions.id, message, questions.thread, asker, askee, seen, substr(text, 1, 400) FROM questions JOIN messages ON messages.id = message
                 WHERE ? IN (asker, askee) ORDER BY message DESC LIMIT 20";
     let mut lines = Vec::new();
-    for (question, message, thread, asker, askee, text) in
-        s.all::<(i64, i64, i64, AgentId, AgentId, String)>(open, [from.id])?
+    for (question, message, thread, asker, askee, seen, text) in
+        s.all::<(i64, i64, i64, AgentId, AgentId, bool, String)>(open, [from.id])?
     {
         let text = synapse_client::text::line(&text, 100);
         if askee != from.id {
             lines.push(format!("{} awaits {}'s answer to: {text}", from.name, s.name(askee)?));
         } else if asker != to.id {
-            let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state) SELECT id, ?, priority, 'delivered' FROM messages WHERE id = ?";
-            s.execute(delivery, (to.id, message))?;
+            let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state) SELECT id, ?, priority, iif(?, 'delivered', 'queued') FROM messages WHERE id = ?";
+            s.execute(delivery, (to.id, seen, message))?;
             s.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?)", (thread, to.id, message))?;
             s.execute("DELETE FROM notices WHERE question = ?", [question])?;
             s.execute(
-                "UPDATE OR REPLACE questions SET askee = ?, seen = 1, askee_told = 0, asker_told = 1 WHERE id = ?",
+                "UPDATE OR REPLACE questions SET askee = ?, askee_told = 0, asker_told = 1 WHERE id = ?",
                 (to.id, question),
             )?;
             super::reindex(s, &[message])?;
@@ -91,6 +96,17 @@ pub fn transfer(s: &mut State, from: &Agent, to: &Agent) -> Result<Vec<String>> 
             )?;
             lines.insert(0, format!("You now owe {} an answer to m{message}: {text}", s.name(asker)?));
         }
+    }
+    let unread = super::unread(s, from.id)?;
+    if unread > 0 {
+        lines.insert(
+            0,
+            format!(
+                "{} has {}. The questions among them come to you too.",
+                from.name,
+                synapse_client::text::count(unread, "unread message")
+            ),
+        );
     }
     Ok(lines)
 }

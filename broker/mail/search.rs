@@ -32,6 +32,7 @@ pub fn search(s: &mut State, asker: &Asker, call: Search) -> Result<Found> {
     for message in &mut messages {
         message.text = excerpt(&message.text, words[0]);
     }
+    super::arm_if_unread(s, reader, &messages)?;
     Ok(Found { messages, more: ids.len() > SHOWN })
 }
 

@@ -45,7 +45,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
         {
             refuse!("you have no thread {thread}. `synapse threads` lists yours")
         }
-        (None, [only]) if !call.new_thread && !call.to.contains('@') => {
+        (None, [only]) if !call.new_thread && !call.to.contains('@') && !asker.subagent => {
             match questions::owed(s, sender, only.id, None)?.as_slice() {
                 [] => {}
                 [(question, thread)] => {
@@ -107,7 +107,7 @@ pub fn report(
     occasion: Occasion,
 ) -> Result<Result<Sent, String>> {
     let to = s.agent(to)?;
-    if let Err(error) = recipients::check_receives(s, &to) {
+    if let Err(error) = recipients::check_receives(s, &to).and_then(|()| check_text(s, &letter.text)) {
         return Ok(Err(error.downcast::<Refusal>()?.to_string()));
     }
     let asker = Asker { who: Ok(sender), inside_host: false, subagent: false, pid: None, folder: None };
@@ -161,13 +161,19 @@ fn post(
             (None, None) => None,
         };
         let answered = question
-            .map(|question| questions::answer(s, question, sender, recipient.id, message))
+            .map(|question| questions::answer(s, question, asker, recipient.id, message))
             .transpose()?
             .flatten();
         answers = answers.or(answered.as_ref().and(question));
         if letter.intent.wants_answer() || letter.wake_on_reply {
             questions::open(s, message, thread, sender, recipient.id, letter.wake_on_reply)?;
         }
+        // A script is never woken, so its answer goes on with the chain that asked.
+        let parent = if question.is_some() && sender != OPERATOR && s.agent(sender)?.script {
+            gates::guard(s, recipient.id)?.wake
+        } else {
+            parent
+        };
         let news = wakes::News {
             message,
             sender,

@@ -45,6 +45,7 @@ pub fn threads(s: &mut State, asker: &Asker, call: Threads) -> Result<ThreadList
         thread.messages.push(message);
     }
     thread.messages.reverse();
+    super::arm_if_unread(s, asker.id()?, &thread.messages)?;
     Ok(ThreadList { threads: vec![thread] })
 }
 

@@ -13,7 +13,7 @@ use crate::{gates, secrets, wakes};
 const SUMMARY_CHARS: usize = 160;
 /// More subagent calls than this are never in flight at once.
 const SUBAGENT_CALLS: usize = 64;
-const MAIL_VERBS: &[&str] = &["inbox", "threads", "search"];
+const MAIL_VERBS: &[&str] = &["inbox", "threads", "search", "log", "digest", "handoff", "rename", "unregister"];
 const NOT_A_SUBAGENTS: &str = "Synapse: mail belongs to the main agent; a subagent can send, but not read it.";
 
 pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {

@@ -131,14 +131,18 @@ pub(super) fn time_out(s: &mut State) -> Result<()> {
         session.iter().try_for_each(|session| look_for_receipt(s, session))?;
         let mut wake = Wake::load(s, wake.id)?;
         let waited = s.since(wake.moved_at);
+        let idle_for = s
+            .activity
+            .get(&wake.agent)
+            .map_or(waited, |activity| if activity.state == Doing::Idle { s.since(activity.since) } else { 0 });
         match (wake.outcome, wake.route, session) {
             (Outcome::Rung, Some(Route::Channel), Some(session)) if waited > CHANNEL_PATIENCE => {
                 withdraw(s, &mut wake, Outcome::Rung, "the channel did not confirm it, so the socket followed")?;
                 s.execute("UPDATE wakes SET route = ? WHERE id = ?", (Route::Doorbell.word(), wake.id.0))?;
                 doorbell::ring(s, &session, &Wake { route: Some(Route::Doorbell), ..wake })?;
             }
-            // An open dialog keeps the ring waiting until it is answered.
-            (Outcome::Rung, ..) if waited > DOORBELL_PATIENCE && s.doing(wake.agent) != Doing::Waiting => {
+            // A turn or a dialog keeps the ring waiting until it is over.
+            (Outcome::Rung, ..) if waited.min(idle_for) > DOORBELL_PATIENCE => {
                 unconfirmed(s, &mut wake, "no turn followed the doorbell")?;
             }
             _ => {}

@@ -77,6 +77,8 @@ pub struct ToolInput {
     pub command: Option<Text>,
     #[serde(alias = "notebook_path")]
     pub file_path: Option<Text>,
+    /// Where a search looks.
+    pub path: Option<Text>,
 }
 
 pub fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {

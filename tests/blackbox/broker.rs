@@ -290,6 +290,12 @@ fn a_bad_configuration_is_reported_and_loosens_nothing() {
     world.configure("[mail]\nmax_unread = 1");
     let api = world.claude("api");
     world.ok("send api one");
+    // As an editor leaves it for a moment.
+    let emptied = Instant::now();
+    world.write(".synapse/config.toml", "");
+    assert!(world.run("send api two").code != 0 || emptied.elapsed() > Duration::from_secs(1));
+    world.configure("[mail]\nmax_unread = 1");
+    world.ok("status");
     world.configure("[mail]\nmax_unread = \"many\"");
     world.run("send api two").fails("full");
     has(&world.ok("status"), "line 2");

@@ -272,3 +272,13 @@ fn doctor_makes_a_round_trip_and_names_the_fix() {
     fs::remove_file(world.path(".synapse/bin/synapse")).unwrap();
     has(&world.run("doctor").out, "✗ Claude Code: the hook fails: cannot run");
 }
+
+#[test]
+fn replying_to_a_message_that_was_never_shown_does_not_swallow_it() {
+    let world = World::new();
+    let api = world.claude("api");
+    world.ok("send api 'which port?' --intent ask");
+    api.ok("reply m1 'meant for another'");
+    has(api.after("ls").context(), "> which port?");
+    assert_eq!(world.json("threads t1")["threads"][0]["messages"][0]["to"][0]["state"], "answered");
+}

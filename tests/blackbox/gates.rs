@@ -132,3 +132,54 @@ fn with_the_broker_unreachable_an_armed_sessions_gated_actions_still_wait() {
     unarmed.before("git push").nothing();
     assert_eq!(thread.prompt("synapse: wake w1-0 (mail is attached)").decision(), "block");
 }
+
+#[test]
+fn a_nested_session_is_the_persons_once_its_parent_has_gone() {
+    let world = World::new();
+    let parent = world.claude("api");
+    world.ok("send api hello");
+    parent.prompt("go");
+    let child =
+        world.claude_with("job", &[("CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS", &parent.id.borrow())]).started("startup");
+    child.prompt("given on its command line");
+    assert_eq!(child.before("git push").decision(), "ask");
+    parent.hook("SessionEnd", json!({}));
+    child.prompt("typed");
+    child.before("git push").nothing();
+}
+
+#[test]
+fn an_armed_agent_cannot_widen_its_reach_by_other_means() {
+    let world = World::new();
+    let (api, old) = (world.claude("api"), world.claude("old"));
+    old.shell.kill();
+    world.ok("send api 'take the name old'");
+    api.ok("threads t1");
+    api.run("rename old").fails("a peer has a part in this turn");
+    let search =
+        json!({"tool_name": "Grep", "tool_input": {"pattern": ".", "path": world.path(".synapse/operator-token")}});
+    assert_eq!(
+        [api.hook("PreToolUse", search).decision(), api.before("synapse hook claude <x").decision()],
+        ["ask"; 2]
+    );
+}
+
+#[test]
+fn an_approval_ends_with_the_need_for_it_and_does_not_pass_to_an_heir() {
+    let world = World::new();
+    let daemon = world.daemon(&[]);
+    let web = world.codex(&daemon, "web");
+    world.ok("send web hello");
+    web.prompt("go");
+    web.before("npm publish");
+    web.before("git push");
+    web.prompt("publish it");
+    web.after("npm publish");
+    assert_eq!(texts(&world.json("approvals")["approvals"], "id"), ["a2"]);
+    world.ok("approve a2");
+    web.unload();
+    until("it is offline", || world.live().is_empty());
+    let heir = world.codex(&daemon, "web");
+    heir.prompt("go");
+    assert_eq!(heir.before("git push").decision(), "deny");
+}

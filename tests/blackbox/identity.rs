@@ -239,3 +239,24 @@ fn a_thread_that_unloads_passes_its_name_and_mail_to_the_one_that_began_meanwhil
     until("it is offline", || world.peer("backend")["state"] == "offline");
     assert_eq!([second.name(), third.name()], ["api", "api-2"]);
 }
+
+#[test]
+fn a_session_that_only_inherited_a_name_shares_nothing_with_the_one_that_had_it() {
+    let world = World::new();
+    let (original, web) = (world.claude("api"), world.claude("web"));
+    world.ok("link api web");
+    original.typed("linked talk");
+    original.shell.kill();
+    let heir = world.claude("api");
+    heir.typed("private talk");
+    heir.shell.kill();
+    let heir_again = world.claude_with("api", &[]).resuming(&heir).started("resume");
+    web.run("read api").fails("not linked");
+
+    // `/resume` goes back to the conversation that the link was made for.
+    let _resumed = heir_again.resuming(&original).started("resume");
+    let shared = web.prompt("go").context().to_owned() + &web.ok("read api");
+    has(&shared, "linked talk");
+    lacks(&shared, "private talk");
+    lacks(&shared, "Earlier");
+}

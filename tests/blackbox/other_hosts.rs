@@ -149,6 +149,7 @@ fn hosts_that_run_claude_codes_hooks_stay_one_agent_and_lose_no_mail() {
 }
 
 #[test]
+#[ignore = "needs Node.js; .ci/run includes it"]
 fn amps_plugin_forwards_its_turns_and_its_mail_waits_in_the_inbox() {
     let world = World::new();
     world.ok("setup --only amp");

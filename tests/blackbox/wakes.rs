@@ -315,3 +315,15 @@ fn a_woken_turn_that_crosses_a_token_budget_is_told_to_wrap_up_and_then_refused(
     web.prompt("typed");
     web.before("ls").nothing();
 }
+
+#[test]
+fn a_scripts_answer_stays_in_the_chain_that_asked() {
+    let world = World::with(&format!("{AT_ONCE}chain_depth = 1"));
+    let (web, bot) = (world.codex(&world.daemon(&[]), "web"), world.script("bot"));
+    world.ok("link web bot --wake");
+    bot.ok("send web why? --intent ask");
+    answer(&web);
+    web.ok("reply m1 why? --intent ask");
+    web.stop();
+    has(&bot.ok("reply m2 why? --intent ask"), "chain depth limit");
+}

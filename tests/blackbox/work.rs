@@ -168,6 +168,8 @@ fn a_handoff_from_a_killed_session_arrives_whole_with_its_claims_and_questions()
     world.write("shop/big.rs", &"let x = 1;\n".repeat(5_000));
     stuck.ok("claim README");
     ci.ok("send shop 'which limit?' --intent ask");
+    stuck.prompt("go");
+    ci.ok("send shop 'and the burst?' --intent ask");
     stuck.run("handoff shop-2").fails("needs a link");
     heir.run("handoff ci --from shop").fails("only the operator");
     stuck.shell.kill();
@@ -176,6 +178,7 @@ fn a_handoff_from_a_killed_session_arrives_whole_with_its_claims_and_questions()
     let said = answer(&heir);
     for part in [
         "from shop · request",
+        "> and the burst?",
         "mind the tests",
         "Add rate limiting",
         "use a token bucket",

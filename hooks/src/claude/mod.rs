@@ -113,10 +113,10 @@ fn prompt(text: &str) -> Prompt {
 }
 
 fn builtin(tool: &str, input: &ToolInput) -> Option<Action> {
-    let path = PathBuf::from(&input.file_path.as_ref()?.0);
+    let path = PathBuf::from(&input.file_path.as_ref().or(input.path.as_ref())?.0);
     match tool {
         "Edit" | "Write" | "MultiEdit" | "NotebookEdit" => Some(Action::Edit { paths: vec![path] }),
-        "Read" => Some(Action::Read { path }),
+        "Read" | "Grep" => Some(Action::Read { path }),
         _ => None,
     }
 }
