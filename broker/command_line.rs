@@ -34,6 +34,9 @@ enum Command {
     Uninstall(setup::Uninstall),
     #[command(flatten)]
     Call(cli::Command),
+    /// Connect this machine's agents with those of others
+    #[command(subcommand)]
+    Team(cli::TeamCommand),
     /// Start, stop or inspect the broker
     #[command(subcommand)]
     Broker(BrokerCommand),
@@ -107,6 +110,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
     match command {
         Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
         Command::Call(command) => terminal()?.run(command).await?,
+        Command::Team(command) => terminal()?.team(command, &env).await?,
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
         Command::Mcp => mcp::serve(env, &AllHosts).await?,

@@ -11,6 +11,7 @@
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
+//! | `team` | agents on other machines |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep` | the broker itself |
 
@@ -32,6 +33,7 @@ mod refusal;
 mod secrets;
 mod state;
 mod store;
+mod team;
 mod transcripts;
 mod turns;
 mod upkeep;

@@ -16,6 +16,7 @@ use crate::config::{Config, ConfigFile};
 use crate::discovery::Terminals;
 use crate::events::Posted;
 use crate::processes::Processes;
+use crate::team;
 use crate::wakes::Bells;
 
 /// Milliseconds since 1970, or a span of them.
@@ -36,6 +37,7 @@ pub struct State {
     pub activity: HashMap<AgentId, Activity>,
     pub bells: Bells,
     pub terminals: Terminals,
+    pub team: team::Live,
     /// Carried out once the job's transaction has committed.
     pub effects: Vec<Effect>,
 }
@@ -68,8 +70,8 @@ pub enum Effect {
 impl State {
     pub fn new(db: Connection, config: Config, config_file: ConfigFile, site: Arc<Site>) -> Self {
         let now = site.started_at;
-        let (activity, terminals, effects) = Default::default();
-        Self { db, now, config, config_file, site, activity, bells: Bells::new(now), terminals, effects }
+        let (team, activity, terminals, effects) = Default::default();
+        Self { db, now, config, config_file, site, activity, bells: Bells::new(now), terminals, team, effects }
     }
 
     /// How far `then` is from now. A clock that was set back ends a wait early rather than never.

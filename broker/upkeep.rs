@@ -64,7 +64,7 @@ fn round(store: &Store, surveyor: &mut Surveyor, number: u32) {
 }
 
 /// One that fails is tried again on the next round, and holds up no other.
-fn chore(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<()>) {
+pub fn chore(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<()>) {
     if let Err(error) = s.attempt(work) {
         tracing::error!("{name}: {error:#}");
     }

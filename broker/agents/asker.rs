@@ -10,7 +10,7 @@ use crate::processes;
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
 
-const MAX_PATH_BYTES: usize = 4_096;
+pub const MAX_PATH_BYTES: usize = 4_096;
 
 pub struct Asker {
     /// Otherwise, why the caller can't be identified and what to do about it.
@@ -23,6 +23,16 @@ pub struct Asker {
 }
 
 impl Asker {
+    /// For what Synapse does in an agent's name.
+    pub fn on_behalf_of(agent: AgentId) -> Self {
+        Self { who: Ok(agent), inside_host: false, subagent: false, pid: None, folder: None }
+    }
+
+    /// Who has the answer to go by, and so needs no notice. That is nobody if a subagent acts in an agent's name.
+    pub fn informed(&self) -> Option<AgentId> {
+        self.who.clone().ok().filter(|_| !self.subagent)
+    }
+
     /// The agent, or the operator, in whose name the caller acts.
     pub fn id(&self) -> Result<AgentId> {
         match &self.who {
@@ -74,6 +84,9 @@ impl Asker {
         };
         if agent.id == OPERATOR {
             refuse!("say which agent: synapse {usage}");
+        }
+        if let Some(machine) = agent.machine() {
+            refuse!("{} is on {machine}, and only its operator there can do this for it", agent.name);
         }
         if agent.id != own {
             self.as_operator("do this for another agent")?;

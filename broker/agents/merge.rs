@@ -30,6 +30,10 @@ const REFERENCES: &[(&str, &str)] = &[
     ("collisions", "agent"),
     ("collisions", "other"),
     ("commits", "agent"),
+    ("shares", "agent"),
+    ("remotes", "agent"),
+    ("crossings", "local"),
+    ("crossings", "remote"),
 ];
 
 /// `into` has no live session. It keeps its id and name, and gains all that `from` had, budgets included.

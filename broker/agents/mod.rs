@@ -6,7 +6,7 @@ mod asker;
 mod create;
 mod identity;
 mod merge;
-mod names;
+pub mod names;
 mod rename;
 mod roster;
 pub mod sessions;
@@ -19,7 +19,7 @@ use rusqlite::{Row, ToSql};
 use synapse_client::wire::What;
 
 pub use self::activity::Activity;
-pub use self::asker::Asker;
+pub use self::asker::{Asker, MAX_PATH_BYTES};
 pub use self::create::create;
 pub use self::identity::{host_process, identify, session_of_hook};
 pub use self::names::Naming;
@@ -66,6 +66,13 @@ pub struct Agent {
     pub script: bool,
     /// It receives. A headless session without a name does not, nor does an agent that has unregistered.
     pub registered: bool,
+}
+
+impl Agent {
+    /// The team's machine that it is on, if that is not this one.
+    pub fn machine(&self) -> Option<&str> {
+        crate::team::machine_in(&self.name)
+    }
 }
 
 /// Selects [`Agent`]s, with the given conditions.
@@ -138,7 +145,7 @@ impl State {
 }
 
 /// Adds an agent called `name`, which is free.
-fn add(s: &State, name: &str, generated: &str, naming: Naming) -> Result<AgentId> {
+pub fn add(s: &State, name: &str, generated: &str, naming: Naming) -> Result<AgentId> {
     let insert = "INSERT INTO agents (name, address, generated, naming) VALUES (?, ?, ?, ?)";
     s.insert(insert, (name, names::address(name), generated, naming.word())).map(AgentId)
 }

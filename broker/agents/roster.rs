@@ -7,14 +7,15 @@ use synapse_client::wire::{self, Broker, BrokerStatus, Peers, Reach, Roster, Sta
 
 use super::{Agent, Asker, OPERATOR, Session};
 use crate::state::State;
-use crate::{gates, links, mail, projects, wakes};
+use crate::{gates, links, mail, projects, team, wakes};
 
 pub fn peers(s: &mut State, asker: &Asker, call: Peers) -> Result<Roster> {
     let listed = s.listed()?;
     let total = listed.len();
     let mut agents = Vec::new();
     for agent in listed {
-        if call.all || agent.home.is_some() || s.is_live(&agent)? || mail::unread(s, agent.id)? > 0 {
+        let shared = agent.machine().is_some() && !team::is_owner(&agent);
+        if call.all || shared || agent.home.is_some() || s.is_live(&agent)? || mail::unread(s, agent.id)? > 0 {
             agents.push(view(s, agent)?);
         }
     }
@@ -65,6 +66,7 @@ pub fn status(s: &mut State, asker: &Asker, _: Status) -> Result<Standing> {
 
 pub fn state_of(s: &State, agent: &Agent, session: Option<&Session>) -> (Doing, Reach) {
     match session {
+        None if agent.machine().is_some() => s.team.presence.state_of(agent.id),
         None if agent.script => (Doing::Idle, Reach::Inbox),
         None => (Doing::Offline, Reach::Later),
         Some(session) if !wakes::hooks_run(s, session) => (s.doing(agent.id), Reach::Inbox),
@@ -78,9 +80,15 @@ fn view(s: &State, agent: Agent) -> Result<wire::Agent> {
     let (state, reach) = state_of(s, &agent, session.as_ref());
     let label = session.map(|session| s.value("SELECT label FROM sessions WHERE id = ?", [session.id]));
     let (reads, shares) = links::neighbours(s, agent.id)?;
+    let id = "SELECT coalesce((SELECT machine || '.' || share FROM remotes WHERE agent = ?1), value || '.' || ?1) FROM meta WHERE key = 'machine'";
     Ok(wire::Agent {
-        id: format!("{}.{}", s.value::<String>("SELECT value FROM meta WHERE key = 'machine'", ())?, agent.id.0),
-        branch: agent.checkout.filter(|_| state != Doing::Offline).and_then(|top| projects::branch(Path::new(&top))),
+        id: s.value(id, [agent.id])?,
+        machine: agent.machine().map(str::to_owned),
+        branch: match agent.checkout {
+            Some(top) => projects::branch(Path::new(&top)),
+            None => s.team.presence.branch_of(agent.id),
+        }
+        .filter(|_| state != Doing::Offline),
         doing: s.activity.get(&agent.id).and_then(|activity| activity.doing.clone()),
         unread: mail::unread(s, agent.id)?,
         name: agent.name,

@@ -13,7 +13,7 @@ use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
 use crate::store::Json;
 use crate::turns::Turn;
-use crate::{mail, wakes};
+use crate::{mail, team, wakes};
 
 /// An approval that is neither answered nor used in this time no longer fits what the agent is doing.
 const OPEN_FOR: Ms = DAY;
@@ -40,13 +40,7 @@ pub fn check(s: &mut State, turn: &Turn, action: &Action) -> Result<Option<Verdi
     let id = match s.first::<(i64, String)>(same, (agent, folder, Json(action)))? {
         Some((id, state)) if state == "approved" => return set_state(s, Id(id), "used").map(|()| None),
         Some((id, _)) => Id(id),
-        None => {
-            let insert =
-                "INSERT INTO approvals (at, agent, gate, folder, state, action) VALUES (?, ?, ?, ?, 'waiting', ?)";
-            let id = Id(s.insert(insert, (s.now, agent, &gate, folder, Json(action)))?);
-            set_state(s, id, if dialog { "dialog" } else { "waiting" })?;
-            id
-        }
+        None => add(s, agent, &gate, folder, action, if dialog { "dialog" } else { "waiting" })?,
     };
     if dialog && turn.hook.session.subagent {
         s.activity_of(agent).subagent_dialogs.push((id, turn.hook.subagent_transcript.clone()));
@@ -105,7 +99,19 @@ pub fn expire(s: &mut State) -> Result<()> {
     stale.into_iter().try_for_each(|id| set_state(s, Id(id), "lapsed"))
 }
 
-fn set_state(s: &mut State, id: ApprovalId, state: &str) -> Result<()> {
+/// Asks the person about something that is no tool call, and that the caller carries out if they agree.
+pub fn request(s: &mut State, agent: AgentId, gate: &str, action: String) -> Result<ApprovalId> {
+    let folder = s.agent(agent)?.folder.unwrap_or_else(|| "/".into());
+    add(s, agent, gate, &folder, &Action::Other { tool: action }, "waiting")
+}
+
+fn add(s: &mut State, agent: AgentId, gate: &str, folder: &str, action: &Action, state: &str) -> Result<ApprovalId> {
+    let insert = "INSERT INTO approvals (at, agent, gate, folder, state, action) VALUES (?, ?, ?, ?, 'waiting', ?)";
+    let id = Id(s.insert(insert, (s.now, agent, gate, folder, Json(action)))?);
+    set_state(s, id, state).map(|()| id)
+}
+
+pub fn set_state(s: &mut State, id: ApprovalId, state: &str) -> Result<()> {
     let (agent, gate) = s.one("UPDATE approvals SET state = ? WHERE id = ? RETURNING agent, gate", (state, id.0))?;
     s.record(&[agent], What::Approval { id, agent: s.name(agent)?, gate, state: state.into() })
 }
@@ -151,6 +157,9 @@ fn describe(action: Action) -> String {
 
 pub fn approve(s: &mut State, asker: &Asker, call: Approve) -> Result<Done> {
     asker.as_operator("approve")?;
+    if let Some(done) = team::answer(s, call.id, true)? {
+        return Ok(done);
+    }
     let (id, (agent, gate)) = (call.id, answer(s, call.id, "approved")?);
     s.execute("UPDATE approvals SET at = ? WHERE id = ?", (s.now, id.0))?;
     // The action is the agent's own text, which must not come back to it in the person's name.
@@ -172,6 +181,9 @@ pub fn approve(s: &mut State, asker: &Asker, call: Approve) -> Result<Done> {
 
 pub fn deny(s: &mut State, asker: &Asker, call: Deny) -> Result<Done> {
     asker.as_operator("deny")?;
+    if let Some(done) = team::answer(s, call.id, false)? {
+        return Ok(done);
+    }
     let (id, (agent, gate)) = (call.id, answer(s, call.id, "denied")?);
     mail::notify(
         s,

@@ -5,8 +5,8 @@ mod approvals;
 mod arming;
 
 pub use self::approvals::{
-    approvals, approve, check, close_dialogs, close_own_dialogs, close_subagent_dialogs, deny, expire, tool_ran,
-    waiting,
+    approvals, approve, check, close_dialogs, close_own_dialogs, close_subagent_dialogs, deny, expire, request,
+    set_state, tool_ran, waiting,
 };
 pub use self::arming::{
     Doubt, arm, guard, halt, leave_markers, leave_rules, person_typed, remove_markers, settle_doubt, woken,

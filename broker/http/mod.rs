@@ -2,6 +2,7 @@
 
 mod guard;
 mod streams;
+mod team;
 mod working_tree;
 
 use std::sync::{Arc, PoisonError, RwLock};
@@ -89,6 +90,14 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Synced, claims::claim)
         .operation(Synced, claims::release)
         .operation(Written, work::digest)
+        .operation(Synced, crate::team::invite)
+        .operation(Written, crate::team::status)
+        .operation(Synced, crate::team::share)
+        .operation(Synced, crate::team::unshare)
+        .operation(Synced, crate::team::remove)
+        .call(team::create)
+        .call(team::join)
+        .call(team::leave)
         .call(working_tree::read)
         .call(working_tree::handoff)
         .operation(Synced, links::subscribe)

@@ -1,6 +1,5 @@
 //! The routes that run git, which they do between jobs so that the store never waits for it.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,23 +8,19 @@ use tokio::task::spawn_blocking;
 
 use super::App;
 use super::guard::Credentials;
-use crate::links;
-use crate::refusal::refuse;
 use crate::store::Durability::{Synced, Written};
 use crate::work::{changes, handoff};
+use crate::{links, team};
 
 pub async fn read(app: App, credentials: Arc<Credentials>, call: Read) -> Result<Conversation> {
+    if team::machine_in(&call.agent).is_some() {
+        return app.ask(credentials, Written, move |s, asker| team::ask(s, asker, call)).await?.await;
+    }
     if !call.changes {
         return app.ask(credentials, Written, move |s, asker| links::read(s, asker, call)).await;
     }
     let source = app.ask(credentials, Written, move |s, asker| links::source(s, asker, &call.agent)).await?;
-    match spawn_blocking(move || source.folder.map(|folder| changes::in_folder(Path::new(&folder), changes::BUDGET)))
-        .await?
-    {
-        Some(Ok(changes)) => Ok(Conversation { agent: source.name, changes: Some(changes), ..Conversation::default() }),
-        Some(Err(error)) => refuse!("cannot read {}'s working tree: {error:#}", source.name),
-        None => refuse!("{} has no folder", source.name),
-    }
+    changes::of_agent(source).await
 }
 
 pub async fn handoff(app: App, credentials: Arc<Credentials>, call: Handoff) -> Result<Sent> {

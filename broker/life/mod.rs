@@ -23,7 +23,7 @@ use crate::config::ConfigFile;
 use crate::processes::Processes;
 use crate::state::{Site, State, clock};
 use crate::store::{self, Durability, Store};
-use crate::{http, upkeep};
+use crate::{http, team, upkeep};
 
 const PREFERRED_PORT: u16 = 4747;
 /// One older file of this size is kept beside the log.
@@ -99,6 +99,7 @@ async fn start(env: &Env, home: &Home) -> Result<Option<Running>> {
         Arc::new(Site { env: env.clone(), home: home.clone(), url: url.clone(), started_at: clock(), zone, processes });
     let store = Store::start(State::new(db, config, config_file, site.clone()))?;
     upkeep::start(store.clone(), site.clone()).await?;
+    team::start(&store).await?;
 
     home::remove(&home.stopped())?;
     // Sessions that were told of an outage should be told of the next one too. There may be none.

@@ -11,6 +11,7 @@ use crate::agents::{AgentId, sessions};
 use crate::hosts::Cap;
 use crate::state::{Ms, State};
 use crate::store::Json;
+use crate::team;
 use crate::transcripts::{self, Cursor};
 
 /// A source may have been cleared or restarted since the last look.
@@ -26,6 +27,14 @@ pub struct Advance {
     link: i64,
     conversation: String,
     cursor: Cursor,
+    /// For a source on another machine, in place of those two: the last of what that has sent.
+    pushed: Option<i64>,
+}
+
+impl Advance {
+    pub fn through_pushed(link: i64, last: i64) -> Self {
+        Self { link, conversation: String::new(), cursor: Cursor::default(), pushed: Some(last) }
+    }
 }
 
 #[derive(Default)]
@@ -38,13 +47,13 @@ pub struct Pulled {
     pub cursors: Vec<Advance>,
 }
 
-struct News {
-    name: String,
+pub struct News {
+    pub name: String,
     /// Oldest first.
-    entries: Vec<Entry>,
-    omitted: usize,
-    omitted_more: bool,
-    cursors: Vec<Advance>,
+    pub entries: Vec<Entry>,
+    pub omitted: usize,
+    pub omitted_more: bool,
+    pub cursors: Vec<Advance>,
 }
 
 /// At most `budget` characters a link, and `room` in all as `cap` measures it.
@@ -53,8 +62,12 @@ pub fn pull(s: &State, reader: AgentId, budget: usize, cap: Cap, mut room: usize
     let mut busy = Vec::new();
     let links =
         "SELECT id, source, source_name, created_at FROM open_links WHERE reader = ? AND ? > 0 ORDER BY pulled_at, id";
-    for (link, source, name, created_at) in s.all(links, (reader, budget as i64))? {
-        let news = gather(s, link, source, name, created_at, budget.min(cap.limit()))?;
+    for (link, source, name, created_at) in s.all::<(_, _, String, _)>(links, (reader, budget as i64))? {
+        let want = budget.min(cap.limit());
+        let news = match team::machine_in(&name) {
+            None => gather(s, link, source, name, created_at, want)?,
+            Some(_) => team::pushed(s, link, name, want)?,
+        };
         if news.entries.is_empty() {
             pulled.cursors.extend(news.cursors);
         } else if (busy.len() + 1) * SMALLEST_SHARE.min(budget) > room {
@@ -83,6 +96,9 @@ pub fn pull(s: &State, reader: AgentId, budget: usize, cap: Cap, mut room: usize
 pub fn advance(s: &State, advance: &Advance) -> Result<()> {
     // The link may have gone since the lease was granted.
     if s.execute("UPDATE links SET pulled_at = ? WHERE id = ?", (s.now, advance.link))? > 0 {
+        if let Some(last) = advance.pushed {
+            return team::taken(s, advance.link, last);
+        }
         s.execute(
             "INSERT OR REPLACE INTO cursors VALUES (?, ?, ?)",
             (advance.link, &advance.conversation, Json(&advance.cursor)),
@@ -91,7 +107,7 @@ pub fn advance(s: &State, advance: &Advance) -> Result<()> {
     Ok(())
 }
 
-fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: Ms, want: usize) -> Result<News> {
+pub fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: Ms, want: usize) -> Result<News> {
     let mut news = News { name, entries: Vec::new(), omitted: 0, omitted_more: false, cursors: Vec::new() };
     let mut seen = Vec::new();
     for session in sessions::recent(s, source, CONVERSATIONS)? {
@@ -111,6 +127,7 @@ fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: Ms, w
                     link,
                     conversation: conversation.clone(),
                     cursor: recent.cursor,
+                    pushed: None,
                 }));
             }
             seen.push(conversation);

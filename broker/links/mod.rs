@@ -7,13 +7,16 @@ mod subscriptions;
 use anyhow::Result;
 use synapse_client::wire::{Done, Kind, Link, Unlink, What};
 
-pub use self::context::{Advance, advance, pull};
+pub use self::context::{Advance, News, advance, gather, pull};
 pub use self::read::{read, readable, source};
-pub use self::subscriptions::{matching, subscribe, subscribers, unsubscribe};
+pub use self::subscriptions::{check_paths, matching, set as set_subscription, subscribe, subscribers, unsubscribe};
 use crate::agents::{Agent, AgentId, Asker, OPERATOR};
-use crate::mail;
 use crate::refusal::refuse;
 use crate::state::State;
+use crate::{mail, team};
+
+/// What `link --wake` subscribes to.
+pub const WAKE_KINDS: &[Kind] = &[Kind::Ask, Kind::Request, Kind::Warn, Kind::Reply];
 
 pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
     if call.wake {
@@ -24,24 +27,15 @@ pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
         refuse!("{} is unregistered; give it a name first with `synapse rename`", absent.name);
     }
     let directions = directions(&a, &b, call.inward, call.outward);
+    if a.machine().or(b.machine()).is_some() {
+        return team::link(s, asker, &directions, call.wake);
+    }
     for (source, reader) in &directions {
         if !is_open(s, source.id, reader.id)? {
-            // One that was set aside was another session's; its subscription and its place don't carry over.
-            s.execute(
-                "INSERT OR REPLACE INTO links (source, reader, created_at) VALUES (?, ?, ?)",
-                (source.id, reader.id, s.now),
-            )?;
-            s.record(&[source.id, reader.id], What::Linked { from: source.name.clone(), to: reader.name.clone() })?;
-            tell(s, asker, source, &format!("{} now reads your conversation: you are linked into it.", reader.name))?;
-            tell(
-                s,
-                asker,
-                reader,
-                &format!("{} is now linked into you: you get its conversation with each prompt.", source.name),
-            )?;
+            connect(s, source, reader, asker.informed())?;
         }
         if call.wake {
-            subscriptions::set(s, source, reader, &[Kind::Ask, Kind::Request, Kind::Warn, Kind::Reply], &[])?;
+            set_subscription(s, source, reader, WAKE_KINDS, &[])?;
         }
     }
     let waking = if call.wake { " Asks, requests, warnings and answers over it wake their recipient." } else { "" };
@@ -52,10 +46,7 @@ pub fn unlink(s: &mut State, asker: &Asker, call: Unlink) -> Result<Done> {
     let (a, b) = ends(s, asker, call.from.as_deref(), &call.agent, "unlink A B")?;
     let mut removed = Vec::new();
     for (source, reader) in directions(&a, &b, call.inward, call.outward) {
-        if s.execute("DELETE FROM links WHERE source = ? AND reader = ?", (source.id, reader.id))? > 0 {
-            s.record(&[source.id, reader.id], What::Unlinked { from: source.name.clone(), to: reader.name.clone() })?;
-            tell(s, asker, source, &format!("{} no longer reads your conversation: it is unlinked.", reader.name))?;
-            tell(s, asker, reader, &format!("{} is unlinked: you no longer get its conversation.", source.name))?;
+        if team::unlink(s, source, reader, asker.informed())? || disconnect(s, source, reader, asker.informed())? {
             removed.push((source, reader));
         }
     }
@@ -70,7 +61,7 @@ pub fn unlink(s: &mut State, asker: &Asker, call: Unlink) -> Result<Done> {
 fn ends(s: &State, asker: &Asker, a: Option<&str>, b: &str, usage: &str) -> Result<(Agent, Agent)> {
     let b = s.named(b)?;
     let a = match a {
-        Some(a) if asker.id()? == b.id && !asker.is_operator() => s.named(a)?,
+        Some(a) if asker.id()? == b.id || asker.is_operator() => s.named(a)?,
         a => asker.subject(s, a, usage)?,
     };
     if a.id == b.id || a.id == OPERATOR || b.id == OPERATOR {
@@ -92,9 +83,41 @@ fn describe(directions: &[(&Agent, &Agent)], verb: &str) -> String {
         .join(", and ")
 }
 
-/// The one who made the change has the answer to go by, unless a subagent made it in its name.
-fn tell(s: &mut State, asker: &Asker, agent: &Agent, text: &str) -> Result<()> {
-    if asker.who == Ok(agent.id) && !asker.subagent { Ok(()) } else { mail::notify(s, agent.id, text) }
+/// `knows` made the change, and needs no notice of it.
+pub fn connect(s: &mut State, source: &Agent, reader: &Agent, knows: Option<AgentId>) -> Result<()> {
+    // One that was set aside was another session's; its subscription and its place don't carry over.
+    s.execute(
+        "INSERT OR REPLACE INTO links (source, reader, created_at) VALUES (?, ?, ?)",
+        (source.id, reader.id, s.now),
+    )?;
+    s.record(&[source.id, reader.id], What::Linked { from: source.name.clone(), to: reader.name.clone() })?;
+    tell(s, knows, source, &format!("{} now reads your conversation: you are linked into it.", reader.name))?;
+    tell(
+        s,
+        knows,
+        reader,
+        &format!("{} is now linked into you: you get its conversation with each prompt.", source.name),
+    )
+}
+
+/// Whether they were linked.
+pub fn disconnect(s: &mut State, source: &Agent, reader: &Agent, knows: Option<AgentId>) -> Result<bool> {
+    if s.execute("DELETE FROM links WHERE source = ? AND reader = ?", (source.id, reader.id))? == 0 {
+        return Ok(false);
+    }
+    s.record(&[source.id, reader.id], What::Unlinked { from: source.name.clone(), to: reader.name.clone() })?;
+    tell(s, knows, source, &format!("{} no longer reads your conversation: it is unlinked.", reader.name))?;
+    tell(s, knows, reader, &format!("{} is unlinked: you no longer get its conversation.", source.name))?;
+    Ok(true)
+}
+
+fn tell(s: &mut State, knows: Option<AgentId>, agent: &Agent, text: &str) -> Result<()> {
+    if knows == Some(agent.id) { Ok(()) } else { mail::notify(s, agent.id, text) }
+}
+
+/// Open, or set aside.
+pub fn exists(s: &State, source: AgentId, reader: AgentId) -> Result<bool> {
+    s.exists("SELECT 1 FROM links WHERE reader = ? AND source = ?", (reader, source))
 }
 
 pub fn is_open(s: &State, source: AgentId, reader: AgentId) -> Result<bool> {

@@ -7,16 +7,19 @@ use globset::{Glob, GlobSet};
 use synapse_client::wire::{Done, Kind, Ref, Subscribe, Unsubscribe, What};
 
 use crate::agents::{Agent, AgentId, Asker};
-use crate::projects;
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
 use crate::store::Json;
+use crate::{projects, team};
 
 const MAX_GLOBS: usize = 50;
 
 /// Replaces what the link had.
 pub fn subscribe(s: &mut State, asker: &Asker, call: Subscribe) -> Result<Done> {
     let (source, reader) = linked(s, asker, call.agent.as_deref(), &call.from, "subscribe AGENT --from A --on KINDS")?;
+    if source.machine().is_some() {
+        asker.as_operator("subscribe to an agent on another machine")?;
+    }
     if !asker.is_operator() && !s.config.wakes.self_subscribe {
         disallow!(
             "config.toml lets only the operator subscribe. Ask the person to run `synapse subscribe {} --from {}`",
@@ -29,12 +32,7 @@ pub fn subscribe(s: &mut State, asker: &Asker, call: Subscribe) -> Result<Done> 
     if kinds.is_empty() {
         refuse!("give at least one of {}", words(Kind::ALL));
     }
-    if call.paths.len() > MAX_GLOBS {
-        refuse!("a subscription takes at most {MAX_GLOBS} globs");
-    }
-    if let Err(error) = globs(&call.paths) {
-        refuse!("bad --paths: {error}");
-    }
+    check_paths(&call.paths)?;
     set(s, &source, &reader, &kinds, &call.paths)?;
     let about = if call.paths.is_empty() {
         String::new()
@@ -42,6 +40,16 @@ pub fn subscribe(s: &mut State, asker: &Asker, call: Subscribe) -> Result<Done> 
         format!(", with a ref that matches {}", call.paths.join(" or "))
     };
     Ok(Done { done: format!("{} is now woken by {}'s {}{about}.", reader.name, source.name, words(&kinds)) })
+}
+
+pub fn check_paths(paths: &[String]) -> Result<()> {
+    if paths.len() > MAX_GLOBS {
+        refuse!("a subscription takes at most {MAX_GLOBS} globs");
+    }
+    if let Err(error) = globs(paths) {
+        refuse!("bad --paths: {error}");
+    }
+    Ok(())
 }
 
 pub fn unsubscribe(s: &mut State, asker: &Asker, call: Unsubscribe) -> Result<Done> {
@@ -58,11 +66,12 @@ fn linked(s: &State, asker: &Asker, reader: Option<&str>, source: &str, usage: &
     Ok((source, reader))
 }
 
-pub(super) fn set(s: &mut State, source: &Agent, reader: &Agent, kinds: &[Kind], paths: &[String]) -> Result<()> {
+pub fn set(s: &mut State, source: &Agent, reader: &Agent, kinds: &[Kind], paths: &[String]) -> Result<()> {
     s.execute(
         "UPDATE links SET kinds = ?, paths = ? WHERE source = ? AND reader = ?",
         (Json(kinds), Json(paths), source.id, reader.id),
     )?;
+    team::subscribed(s, source, reader, kinds, paths)?;
     s.record(
         &[source.id, reader.id],
         What::Subscribed { from: source.name.clone(), to: reader.name.clone(), on: kinds.to_vec() },

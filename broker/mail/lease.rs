@@ -11,7 +11,7 @@ use crate::agents::AgentId;
 use crate::processes::ProcessId;
 use crate::state::{Ms, SECOND, State};
 use crate::store::Json;
-use crate::{gates, links, wakes};
+use crate::{gates, links, team, wakes};
 
 /// For a holder that can't be watched, or is frozen.
 const TERM: Ms = 30 * SECOND;
@@ -81,13 +81,14 @@ pub fn confirm(s: &mut State, lease: &Lease) -> Result<()> {
 }
 
 /// Marks a message as seen by `agent`, if it wasn't.
-pub(super) fn deliver(s: &mut State, message: MessageId, agent: AgentId) -> Result<()> {
+pub fn deliver(s: &mut State, message: MessageId, agent: AgentId) -> Result<()> {
     let update = "UPDATE deliveries SET state = 'delivered' WHERE message = ? AND recipient = ? AND state = 'queued'";
     if s.execute(update, (message.0, agent))? == 0 {
         return Ok(());
     }
     s.execute("UPDATE questions SET seen = 1 WHERE message = ? AND askee = ?", (message.0, agent))?;
     wakes::no_longer_due(s, agent, message)?;
+    team::report(s, message, agent, team::Fate::Seen)?;
     let sender = s.value("SELECT sender FROM messages WHERE id = ?", [message.0])?;
     s.record(&[sender, agent], What::Delivered { id: message, to: s.name(agent)? })
 }

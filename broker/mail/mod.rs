@@ -4,7 +4,7 @@ mod inbox;
 pub mod lease;
 pub mod questions;
 mod recipients;
-mod refs;
+pub mod refs;
 mod search;
 mod send;
 mod threads;
@@ -17,12 +17,13 @@ use synapse_client::wire::{Id, Message, MessageId, Recipient, What};
 pub use self::inbox::inbox;
 pub use self::recipients::check_receives;
 pub use self::search::{index, indexed_with, reindex, search};
-pub use self::send::{Occasion, reply, report, send, send_as_operator, sent_before};
+pub use self::send::{Occasion, Place, file, reply, report, send, send_as_operator, sent_before};
 pub use self::threads::{open_threads, threads};
 use crate::agents::{AgentId, OPERATOR};
 use crate::refusal::refuse;
 use crate::state::{Ms, State, timestamp};
 use crate::store::{Json, Word};
+use crate::team;
 
 /// An agent that never reads its notices keeps only the latest.
 const MAX_NOTICES: u32 = 50;
@@ -73,7 +74,7 @@ pub fn first_since(s: &State, at: Ms) -> Result<i64> {
 
 /// The message as `reader` sees it now.
 pub fn message(s: &State, id: MessageId, reader: AgentId) -> Result<Message> {
-    let select = "SELECT coalesce(thread, messages.id), name, intent, priority, reply_to, sent_at, refs, text
+    let select = "SELECT coalesce(thread, messages.id), name, intent, priority, reply_to, coalesce(written_at, sent_at), refs, text
                   FROM messages JOIN agents ON agents.id = sender WHERE messages.id = ?";
     let (thread, from, Word(intent), Word(priority), reply_to, sent_at, Json(mut refs), text): (
         _,
@@ -86,6 +87,7 @@ pub fn message(s: &State, id: MessageId, reader: AgentId) -> Result<Message> {
         _,
     ) = s.one(select, [id.0])?;
     if !refs.is_empty() {
+        team::locate(s, reader, &mut refs)?;
         refs::inspect(
             &mut refs,
             s.agent(reader)?.checkout.as_deref().filter(|_| reader != OPERATOR),
@@ -95,9 +97,11 @@ pub fn message(s: &State, id: MessageId, reader: AgentId) -> Result<Message> {
     let deliveries = "SELECT name, state, recipient = ?2 AND repeat AND state = 'queued'
                       FROM deliveries JOIN agents ON id = recipient WHERE message = ?1";
     let deliveries: Vec<(String, Word<_>, bool)> = s.all(deliveries, (id.0, reader))?;
+    let recipient =
+        |(name, Word(state), _): (String, _, _)| Ok(Recipient { transit: team::transit(s, id, &name)?, name, state });
     Ok(Message {
         repeat: deliveries.iter().any(|(_, _, repeat)| *repeat),
-        to: deliveries.into_iter().map(|(name, Word(state), _)| Recipient { name, state }).collect(),
+        to: deliveries.into_iter().map(recipient).collect::<Result<_>>()?,
         thread: Id(thread),
         reply_to: reply_to.map(Id),
         sent_at: timestamp(sent_at),
@@ -119,8 +123,12 @@ macro_rules! visible {
 }
 use visible;
 
+pub fn is_visible(s: &State, id: MessageId, reader: AgentId) -> Result<bool> {
+    s.exists(concat!("SELECT 1 FROM messages WHERE id = ?2 AND ", visible!()), (reader, id.0))
+}
+
 fn check_visible(s: &State, id: MessageId, reader: AgentId) -> Result<()> {
-    if !s.exists(concat!("SELECT 1 FROM messages WHERE id = ?2 AND ", visible!()), (reader, id.0))? {
+    if !is_visible(s, id, reader)? {
         refuse!("you have no message {id}. `synapse inbox --all` and `synapse threads` list yours");
     }
     Ok(())
@@ -133,9 +141,9 @@ pub fn notify(s: &mut State, agent: AgentId, text: &str) -> Result<()> {
 
 /// A notice about a question is withdrawn once that is answered.
 fn notify_about(s: &mut State, agent: AgentId, text: &str, question: Option<i64>) -> Result<()> {
-    if s.execute("INSERT OR IGNORE INTO notices (agent, text, question) VALUES (?, ?, ?)", (agent, text, question))?
-        == 0
-    {
+    // An agent on another machine hears from its own broker.
+    let insert = "INSERT OR IGNORE INTO notices (agent, text, question) SELECT ?1, ?2, ?3 WHERE ?1 NOT IN (SELECT agent FROM remotes)";
+    if s.execute(insert, (agent, text, question))? == 0 {
         return Ok(());
     }
     let oldest =

@@ -48,6 +48,9 @@ pub fn resolve(s: &mut State, asker: &Asker, address: &str) -> Result<(Vec<Agent
 
 pub fn check_receives(s: &State, agent: &Agent) -> Result<()> {
     let (name, limit) = (&agent.name, s.config.mail.max_unread.0);
+    if let Some(machine) = agent.machine().filter(|_| !agent.registered) {
+        refuse!("{name} is no longer shared, or {machine} is no longer in the team");
+    }
     if !agent.registered || !agent.listed {
         refuse!("{name} is unregistered and receives nothing until it is given a name again");
     }

@@ -11,7 +11,7 @@ use crate::projects;
 use crate::refusal::refuse;
 use crate::state::State;
 
-const MAX_REFS: usize = 50;
+pub const MAX_REFS: usize = 50;
 
 /// Makes each `PATH[:LINES]` absolute, from the sender's folder.
 pub fn resolve(s: &State, asker: &Asker, given: &[String]) -> Result<Vec<Ref>> {
@@ -27,21 +27,14 @@ pub fn resolve(s: &State, asker: &Asker, given: &[String]) -> Result<Vec<Ref>> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         let (repository, worktree) =
             projects::checkout(&path).map(|checkout| (text(&checkout.repository), text(&checkout.top))).unzip();
-        Ok(Ref {
-            missing: is_missing(&text(&path)),
-            path: text(&path),
-            lines,
-            repository,
-            worktree,
-            other_checkout: false,
-        })
+        Ok(Ref { missing: is_missing(&text(&path)), path: text(&path), lines, repository, worktree, ..Ref::default() })
     };
     given.iter().map(resolve).collect()
 }
 
 /// Brings the flags up to date for a reader who works in `checkout`. The operator works everywhere.
 pub fn inspect(refs: &mut [Ref], checkout: Option<&str>, everywhere: bool) {
-    for file in refs {
+    for file in refs.iter_mut().filter(|file| file.machine.is_none()) {
         file.missing = is_missing(&file.path);
         file.other_checkout = !everywhere && file.worktree.is_some() && file.worktree.as_deref() != checkout;
     }
@@ -49,13 +42,14 @@ pub fn inspect(refs: &mut [Ref], checkout: Option<&str>, everywhere: bool) {
 
 /// `12`, `12-40`, `12,40` or `12:5` after a colon.
 fn split_lines(given: &str) -> Option<(&str, &str)> {
-    let is_lines = |text: &str| {
-        text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_digit() || "-,:".contains(c))
-    };
     given
         .match_indices(':')
         .map(|(at, _)| (&given[..at], &given[at + 1..]))
         .find(|(path, lines)| !path.is_empty() && is_lines(lines))
+}
+
+pub fn is_lines(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_digit() || "-,:".contains(c))
 }
 
 /// A glob stands for whatever matches it, now or later.

@@ -10,14 +10,24 @@ use crate::agents::{self, Agent, AgentId, Asker, OPERATOR};
 use crate::refusal::{Refusal, refuse};
 use crate::state::State;
 use crate::store::Json;
-use crate::{gates, wakes};
+use crate::wakes::{self, Lineage};
+use crate::{gates, team};
 
 /// Where a message goes in the conversation.
 #[derive(Default)]
-struct Place {
-    thread: Option<ThreadId>,
-    reply_to: Option<MessageId>,
-    occasion: Option<Occasion>,
+pub struct Place {
+    pub thread: Option<ThreadId>,
+    pub reply_to: Option<MessageId>,
+    pub occasion: Option<Occasion>,
+}
+
+/// A message that has been stored.
+pub struct Filed {
+    pub message: MessageId,
+    pub thread: ThreadId,
+    answers: Option<MessageId>,
+    /// One for each recipient.
+    pub prospects: Vec<wakes::Prospect>,
 }
 
 /// Why Synapse writes a message in an agent's name.
@@ -45,7 +55,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
         {
             refuse!("you have no thread {thread}. `synapse threads` lists yours")
         }
-        (None, [only]) if !call.new_thread && !call.to.contains('@') => {
+        (None, [only]) if !call.new_thread && !call.to.trim_start().starts_with('@') => {
             match questions::owed(s, sender, only.id, None)?.as_slice() {
                 [] => {}
                 [(question, thread)] => {
@@ -110,7 +120,7 @@ pub fn report(
     if let Err(error) = recipients::check_receives(s, &to) {
         return Ok(Err(error.downcast::<Refusal>()?.to_string()));
     }
-    let asker = Asker { who: Ok(sender), inside_host: false, subagent: false, pid: None, folder: None };
+    let asker = Asker::on_behalf_of(sender);
     post(s, &asker, &[to], Place { occasion: Some(occasion), ..Place::default() }, letter, Vec::new()).map(Ok)
 }
 
@@ -147,10 +157,26 @@ fn post(
         letter.wake_on_reply = false;
         notes.push("The answer won't wake you, since this turn was itself woken; only a subscription can.".into());
     }
-    let (message, thread) = store(s, sender, to, &place, &letter, &refs)?;
+    let Filed { message, thread, answers, prospects } =
+        file(s, sender, to, &place, &letter, &refs, Lineage::of(parent))?;
+    team::forward(s, message, sender, to, letter.wake_on_reply, parent)?;
+    let receipts = to.iter().zip(&prospects).map(|(to, prospect)| receipt(s, to, Delivery::Queued, prospect));
+    Ok(Sent { message, thread, answers, receipts: receipts.collect::<Result<_>>()?, notes })
+}
 
+/// Stores a message that has passed its checks, with the questions that it asks and answers and the wakes that it is due.
+pub fn file(
+    s: &mut State,
+    sender: AgentId,
+    to: &[Agent],
+    place: &Place,
+    letter: &Letter,
+    refs: &[wire::Ref],
+    lineage: Lineage,
+) -> Result<Filed> {
+    let (message, thread) = store(s, sender, to, place, letter, refs)?;
     let mut answers = None;
-    let mut receipts = Vec::new();
+    let mut prospects = Vec::new();
     for recipient in to {
         // In a thread, a message answers the one question that its recipient has open there.
         let question = match (place.reply_to, place.thread) {
@@ -171,14 +197,17 @@ fn post(
         let news = wakes::News {
             message,
             sender,
-            parent,
+            lineage,
             occasion: place.occasion,
             wake_on_reply: answered.is_some_and(|answered| answered.wakes),
         };
-        let prospect = wakes::on_mail(s, recipient.id, &news)?;
-        receipts.push(receipt(s, recipient, Delivery::Queued, &prospect)?);
+        prospects.push(match recipient.machine() {
+            None => wakes::on_mail(s, recipient.id, &news)?,
+            // Its own machine decides.
+            Some(_) => wakes::Prospect::NotDue,
+        });
     }
-    Ok(Sent { message, thread, answers, receipts, notes })
+    Ok(Filed { message, thread, answers, prospects })
 }
 
 fn store(
@@ -240,7 +269,9 @@ fn receipt(s: &mut State, recipient: &Agent, state: Delivery, prospect: &wakes::
     let session = s.running_session(recipient.id)?;
     let name = &recipient.name;
     let outlook = match (agents::state_of(s, recipient, session.as_ref()), prospect) {
+        _ if state == Delivery::Refused => format!("{name}'s machine did not take this"),
         _ if state != Delivery::Queued => format!("{name} has seen this"),
+        _ if recipient.machine().is_some() => team::outlook(s, recipient)?,
         (_, Now) => format!("{name} is being woken"),
         ((Doing::Offline, _), _) => format!("{name} is offline; the message waits until it is back"),
         ((_, Reach::Inbox), _) if session.as_ref().is_none_or(|session| !session.host.facts().delivers()) => {

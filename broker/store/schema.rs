@@ -17,6 +17,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/003_wakes.sql")),
     M::up(include_str!("../../migrations/004_labels.sql")),
     M::up(include_str!("../../migrations/005_work.sql")),
+    M::up(include_str!("../../migrations/006_team.sql")),
 ];
 
 /// How long the store is left alone before it syncs what is only written.

@@ -90,6 +90,7 @@ pub fn log(s: &mut State, asker: &Asker, call: Log) -> Result<WakeLog> {
                 message: Id(message),
                 excerpt: text::line(String::as_str(&excerpt), 100),
                 chain: Id(chain),
+                origin: crate::team::chain_origin(s, Id(chain))?,
                 parent: Option::map(parent, Id),
                 route: Option::map(route, |Word(route)| route),
                 tokens: i64::unsigned_abs(tokens),

@@ -5,12 +5,13 @@ use synapse_client::wire::{Id, Intent, Kind, MessageId, Outcome, Ref, Route, Sta
 
 use super::ledger::{self, Subject};
 use super::policy::{self, Decision, Limit};
-use super::{Wake, doorbell, receipt};
+use super::{Lineage, Wake, doorbell, receipt};
 use crate::agents::{AgentId, OPERATOR, Session};
 use crate::links;
 use crate::mail::{self, Occasion, lease};
 use crate::state::{Ms, State};
 use crate::store::{Json, Word};
+use crate::team::{self, Fate};
 use crate::turns::Turn;
 
 const WAKE_ON_REPLY: &str = "wake-on-reply";
@@ -26,8 +27,7 @@ const MAX_CONTINUATIONS: u32 = 5;
 pub struct News {
     pub message: MessageId,
     pub sender: AgentId,
-    /// The wake to whose chain the sender's turn belongs.
-    pub parent: Option<WakeId>,
+    pub lineage: Lineage,
     /// It answers a question whose asker wanted to be woken.
     pub wake_on_reply: bool,
     pub occasion: Option<Occasion>,
@@ -57,8 +57,9 @@ pub fn on_mail(s: &mut State, recipient: AgentId, news: &News) -> Result<Prospec
         false => rule(s, news.sender, recipient, news.message)?,
     };
     let Some(rule) = rule else { return Ok(Prospect::NotDue) };
-    let insert = "INSERT INTO due (recipient, message, rule, parent) VALUES (?, ?, ?, ?)";
-    s.execute(insert, (recipient, news.message.0, rule, news.parent.map(|wake| wake.0)))?;
+    let insert = "INSERT INTO due (recipient, message, rule, parent, far_chain, far_depth) VALUES (?, ?, ?, ?, ?, ?)";
+    let (chain, depth) = news.lineage.afar.map(|(chain, depth)| (chain.0, depth)).unzip();
+    s.execute(insert, (recipient, news.message.0, rule, news.lineage.parent.map(|wake| wake.0), chain, depth))?;
     if news.occasion == Some(Occasion::Commit) && s.doing(news.sender) != Doing::Idle {
         hold_commits(s, news.sender, s.now + s.config.wakes.commit_seconds.ms())?;
     }
@@ -101,7 +102,7 @@ fn rule(s: &State, sender: AgentId, recipient: AgentId, message: MessageId) -> R
 /// What is still due to `agent` under today's rules, the deepest first: a wake that serves several
 /// chains is charged to the one that is nearest its end.
 fn still_due(s: &State, agent: AgentId) -> Result<Vec<Due>> {
-    let due = "SELECT due.message, sender, due.rule, held, wakes.id, chain, coalesce(depth, 0) + 1
+    let due = "SELECT due.message, sender, due.rule, held, wakes.id, coalesce(far_chain, chain), coalesce(far_depth, depth, 0) + 1
                FROM due JOIN messages ON messages.id = due.message LEFT JOIN wakes ON wakes.id = due.parent
                WHERE recipient = ? AND not_before <= ? ORDER BY 7 DESC, 1";
     let mut still = Vec::new();
@@ -231,6 +232,7 @@ fn decide(
 pub(super) fn tell_of_refusal(s: &mut State, wake: &Wake, limit: &Limit, sender_too: bool) -> Result<()> {
     let (name, remedy) = (s.name(wake.agent)?, limit.remedy());
     if sender_too && wake.source != OPERATOR {
+        team::report(s, wake.message, wake.agent, Fate::NotWoken)?;
         mail::notify(
             s,
             wake.source,

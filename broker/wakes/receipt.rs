@@ -4,13 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use synapse_client::text;
-use synapse_client::wire::{Lease, Outcome, Route, State as Doing, WakeId};
+use synapse_client::wire::{Id, Lease, Outcome, Route, State as Doing, WakeId};
 
 use super::policy::{self, Decision};
 use super::{Wake, doorbell, due, ledger, select, spending};
 use crate::agents::{AgentId, Session};
 use crate::mail::{self, lease};
 use crate::state::{Ms, SECOND, State};
+use crate::team::{self, Fate};
 use crate::turns::Turn;
 use crate::{gates, transcripts};
 
@@ -120,6 +121,7 @@ fn unconfirmed(s: &mut State, wake: &mut Wake, why: &str) -> Result<()> {
     let given_up =
         "DELETE FROM due WHERE recipient = ? RETURNING message, (SELECT sender FROM messages WHERE id = message)";
     for (message, sender) in s.all::<(i64, AgentId)>(given_up, [wake.agent])? {
+        team::report(s, Id(message), wake.agent, Fate::NotWoken)?;
         mail::notify(s, sender, &format!("Your m{message} did not wake {name} and stays queued: {why}."))?;
     }
     Ok(())

@@ -6,12 +6,16 @@ use std::path::Path;
 
 use anyhow::Result;
 use synapse_client::text::count;
+use synapse_client::wire::Conversation;
+use tokio::task::spawn_blocking;
 
 use super::git;
+use crate::agents::Agent;
+use crate::refusal::refuse;
 use crate::secrets;
 
 /// What a host passes on whole as one tool result.
-pub const BUDGET: usize = 14_000;
+const BUDGET: usize = 14_000;
 /// With less than this, a file's diff is left out rather than begun.
 const SMALLEST_SHARE: usize = 500;
 /// Of a new file; a secret that begins within what is shown must be read to its end to be masked.
@@ -19,6 +23,15 @@ const NEW_FILE_BYTES: u64 = 64 << 10;
 
 const DIFF: [&str; 6] =
     ["diff", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-relative", "--submodule=short"];
+
+/// The answer to `read --changes`.
+pub async fn of_agent(source: Agent) -> Result<Conversation> {
+    match spawn_blocking(move || source.folder.map(|folder| in_folder(Path::new(&folder), BUDGET))).await? {
+        Some(Ok(changes)) => Ok(Conversation { agent: source.name, changes: Some(changes), ..Conversation::default() }),
+        Some(Err(error)) => refuse!("cannot read {}'s working tree: {error:#}", source.name),
+        None => refuse!("{} has no folder", source.name),
+    }
+}
 
 /// A summary and then the diff, masked, in at most `budget` bytes once each line is quoted.
 pub fn in_folder(folder: &Path, budget: usize) -> Result<String> {

@@ -13,7 +13,7 @@ use crate::agents::{Agent, AgentId, Asker, OPERATOR, sessions};
 use crate::claims::collisions;
 use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
-use crate::{gates, links, mail};
+use crate::{gates, links, mail, team};
 
 const LISTED: u32 = 20;
 const FILES_NAMED: u32 = 3;
@@ -99,7 +99,9 @@ fn projects(s: &State, reader: &Agent, since: Ms) -> Result<Vec<ProjectStory>> {
         {
             continue;
         }
-        let project = agent.project.unwrap_or_else(|| "no project".into());
+        let project = agent.project.unwrap_or_else(|| {
+            team::machine_in(&agent.name).map_or("no project".into(), |machine| format!("the machine {machine}"))
+        });
         let whole =
             stories.entry(project.clone()).or_insert_with(|| ProjectStory { project, ..ProjectStory::default() });
         let commits = "SELECT at, hash, branch, subject, files FROM commits INDEXED BY commits_by_time WHERE at >= ? AND agent = ? ORDER BY at DESC, rowid DESC LIMIT ?";

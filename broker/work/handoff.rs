@@ -135,8 +135,12 @@ pub fn finish(s: &mut State, asker: &Asker, call: Handoff, mut text: String) -> 
     if let Some(sent) = mail::sent_before(s, from.id, &letter)? {
         return Ok(sent);
     }
-    let threads = mail::questions::transfer(s, &from, &to)?;
-    let claims = claims::transfer(s, from.id, to.id)?;
+    // Claims are on this machine's files, and those who asked the questions may not be shared.
+    let stays_here = to.machine().is_none();
+    let (threads, claims) = match stays_here {
+        true => (mail::questions::transfer(s, &from, &to)?, claims::transfer(s, from.id, to.id)?),
+        false => Default::default(),
+    };
     if !threads.is_empty() {
         text += &format!("\n## Open threads\n{}\n", within(&threads.join("\n"), LOOSE_ENDS_BYTES * 3 / 5));
     }
@@ -152,8 +156,15 @@ pub fn finish(s: &mut State, asker: &Asker, call: Handoff, mut text: String) -> 
         Err(why) => refuse!("{why}"),
     };
     sent.notes.extend(claims.map(|paths| format!("{} now has the claims on {paths}.", to.name)));
+    sent.notes.extend((!stays_here).then(|| {
+        format!(
+            "Claims, open questions and the working tree stay with {}: {} is on another machine.",
+            from.name, to.name
+        )
+    }));
     if asker.is_operator() {
-        mail::notify(s, from.id, &format!("The operator handed your work, claims and open questions to {}.", to.name))?;
+        let what = if stays_here { "work, claims and open questions" } else { "work" };
+        mail::notify(s, from.id, &format!("The operator handed your {what} to {}.", to.name))?;
     }
     Ok(sent)
 }

@@ -117,6 +117,10 @@ fn reference(file: &Ref) -> String {
     remarks.extend(
         file.worktree.iter().filter(|_| file.worktree != file.repository).map(|root| format!("worktree {root}")),
     );
+    remarks.extend(file.machine.iter().map(|machine| match &file.origin {
+        Some(origin) => format!("on {machine}, in {origin}, of which there is no checkout here"),
+        None => format!("on {machine}"),
+    }));
     remarks.extend(file.other_checkout.then(|| "in another checkout than yours".into()));
     remarks.extend(file.missing.then(|| "missing".into()));
     if !remarks.is_empty() {

@@ -54,6 +54,16 @@ impl Home {
         })
     }
 
+    /// This machine's secret key in its team.
+    pub fn team_key(&self) -> PathBuf {
+        self.0.join("team-key")
+    }
+
+    /// What the team's server is shown.
+    pub fn team_credential(&self) -> PathBuf {
+        self.0.join("team-credential")
+    }
+
     /// Present while the broker is stopped on purpose, so that open streams leave it stopped.
     pub fn stopped(&self) -> PathBuf {
         self.0.join("stopped")

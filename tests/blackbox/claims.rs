@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::host::answer;
 use crate::host::{Said, Session};
-use crate::wakes::{AT_ONCE, answer};
+use crate::wakes::AT_ONCE;
 use crate::world::*;
 
 /// Tries an edit with the host's own tool, and reports it done if it was let through.

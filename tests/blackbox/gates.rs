@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use crate::host::answer;
 use crate::host::{Session, Shell, shell_call};
-use crate::wakes::{AT_ONCE, answer};
+use crate::wakes::AT_ONCE;
 use crate::world::*;
 
 #[test]

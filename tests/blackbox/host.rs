@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use crate::world::{BIN, Background, Caller, Lines, Run, World, start};
+use crate::world::{BIN, Background, Caller, Lines, Run, World, start, until};
 
 /// A process that runs the lines it is given.
 pub struct Shell {
@@ -260,6 +260,26 @@ impl<'a> Session<'a> {
         let pid = fs::read_to_string(pid).unwrap().trim().parse().unwrap();
         Mcp::new(input, Lines::of(File::open(output).unwrap()), pid, meta).initialized()
     }
+}
+
+/// Submits the notice that `codex queue` was given for this thread.
+#[track_caller]
+pub fn answer(thread: &Session) -> Said {
+    let wakes = thread.world.json(&format!("log --agent {}", thread.name()))["wakes"].take();
+    let rung = wakes
+        .as_array()
+        .unwrap()
+        .iter()
+        .rfind(|wake| wake["agent"] == thread.name() && wake["route"] == "doorbell")
+        .unwrap();
+    let command = format!("queue --thread {} --message ", thread.id.borrow());
+    let notice = || {
+        Some(thread.world.read("queued").lines().filter_map(|line| line.strip_prefix(&command)).next_back()?.to_owned())
+    };
+    until("codex queue has run", || {
+        notice().is_some_and(|notice| notice.starts_with(&format!("synapse: wake {}-", rung["id"].as_str().unwrap())))
+    });
+    thread.prompt(&notice().unwrap())
 }
 
 pub fn shell_call(command: &str) -> Value {

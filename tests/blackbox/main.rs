@@ -11,6 +11,7 @@ mod identity;
 mod links;
 mod mail;
 mod mcp;
+mod team;
 mod wakes;
 mod work;
 mod world;

@@ -6,33 +6,13 @@ use std::os::unix::net::UnixListener;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::host::{Mcp, Said, Session, Shell};
+use crate::host::{Mcp, Session, Shell, answer};
 use crate::world::*;
 
 pub const AT_ONCE: &str = "[wakes]\nsettle_seconds = 0\nper_minute = 100\n";
 
 fn log(world: &World, key: &str) -> Vec<String> {
     texts(&world.json("log")["wakes"], key)
-}
-
-/// Submits the notice that `codex queue` was given for this thread.
-#[track_caller]
-pub fn answer(thread: &Session) -> Said {
-    let wakes = thread.world.json(&format!("log --agent {}", thread.name()))["wakes"].take();
-    let rung = wakes
-        .as_array()
-        .unwrap()
-        .iter()
-        .rfind(|wake| wake["agent"] == thread.name() && wake["route"] == "doorbell")
-        .unwrap();
-    let command = format!("queue --thread {} --message ", thread.id.borrow());
-    let notice = || {
-        Some(thread.world.read("queued").lines().filter_map(|line| line.strip_prefix(&command)).next_back()?.to_owned())
-    };
-    until("codex queue has run", || {
-        notice().is_some_and(|notice| notice.starts_with(&format!("synapse: wake {}-", rung["id"].as_str().unwrap())))
-    });
-    thread.prompt(&notice().unwrap())
 }
 
 /// A Claude Code session with its inbox socket and its MCP server.

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::claims::edit;
 use crate::host::Session;
-use crate::wakes::{AT_ONCE, answer};
+use crate::host::answer;
+use crate::wakes::AT_ONCE;
 use crate::world::*;
 
 /// A tool call that says `shown` and really runs `line`.

@@ -2,6 +2,7 @@
 
 mod broker;
 mod input;
+mod team;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::broker::{BrokerCommand, stop};
+pub use self::team::TeamCommand;
 use crate::show::Show;
 use crate::wire::{self, Call, ChainId};
 use crate::{Client, Error};

@@ -1,13 +1,13 @@
-//! The gate around Synapse's own links, subscriptions, policy, tokens and approvals.
+//! The gate around Synapse's own links, subscriptions, policy, tokens, approvals and team.
 
 use std::path::{Path, PathBuf};
 
 use crate::shell::{Args, Command, is_known, listed, program_name, resolve};
 
-const VERBS: &str = "link unlink subscribe unsubscribe token approve deny pause resume setup uninstall ui";
+const VERBS: &str = "link unlink subscribe unsubscribe token approve deny pause resume setup uninstall ui team";
 const TOOLS: &str = "synapse_link synapse_unlink synapse_subscribe synapse_unsubscribe";
-/// The last is also the start of the names of SQLite's side files.
-const SECRETS: [&str; 3] = ["token", "operator-token", "synapse.db"];
+/// The first is also the start of the names of SQLite's side files.
+const SECRETS: [&str; 5] = ["synapse.db", "token", "operator-token", "team-key", "team-credential"];
 
 /// Programs whose arguments are text, or files that they don't open.
 const OPEN_NOTHING: &str = "synapse echo printf cd pushd ls stat du test [ which realpath readlink dirname basename \
@@ -63,7 +63,7 @@ impl<'a> Files<'a> {
         // Whatever reads the folder itself, as a recursive search does, reads the secrets in it.
         writes
             || parts.next().is_none_or(|part| {
-                !is_known(&part) || part.starts_with(SECRETS[2]) || SECRETS.iter().any(|name| may_name(&part, name))
+                !is_known(&part) || part.starts_with(SECRETS[0]) || SECRETS.iter().any(|name| may_name(&part, name))
             })
     }
 

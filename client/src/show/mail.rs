@@ -3,7 +3,7 @@ use jiff::Timestamp;
 use super::{Show, table};
 use crate::frame::{self, HOW_TO_ANSWER, PREAMBLE};
 use crate::text::{ago, count, harmless};
-use crate::wire::{Found, Mail, Message, PART_BYTES, Sent, Thread, ThreadList};
+use crate::wire::{Found, Mail, Message, PART_BYTES, Recipient, Sent, Thread, ThreadList, Transit};
 
 impl Show for Sent {
     fn show(&self, _: Timestamp) -> String {
@@ -55,8 +55,8 @@ impl Show for Mail {
 /// Messages with where each has got to.
 fn history(messages: &[Message], now: Timestamp) -> String {
     messages.iter().fold(PREAMBLE.to_owned(), |text, message| {
-        let to: Vec<_> =
-            message.to.iter().map(|recipient| format!("{} ({})", recipient.name, recipient.state)).collect();
+        let state = |to: &Recipient| to.transit.map_or(to.state.word(), Transit::word);
+        let to: Vec<_> = message.to.iter().map(|to| format!("{} ({})", to.name, state(to))).collect();
         text + &format!("{} to {}\n{}", frame::header(message, now), to.join(", "), frame::body(message))
     })
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod mail;
+mod team;
 mod wakes;
 mod work;
 

@@ -31,7 +31,8 @@ fn tree(id: ChainId, wakes: &[&Wake], zone: &TimeZone) -> String {
     let charged = wakes.iter().filter(|wake| !matches!(wake.outcome, Outcome::Held | Outcome::Refused)).count();
     let tokens = amount(wakes.iter().map(|wake| wake.tokens).sum());
     let began = wakes[0].at.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M");
-    let mut text = format!("chain {id} · {began} · {} · {tokens} tokens\n", count(charged, "wake"));
+    let origin = wakes[0].origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+    let mut text = format!("chain {id}{origin} · {began} · {} · {tokens} tokens\n", count(charged, "wake"));
 
     let known: HashSet<WakeId> = wakes.iter().map(|wake| wake.id).collect();
     let mut children: HashMap<Option<WakeId>, Vec<&Wake>> = HashMap::new();

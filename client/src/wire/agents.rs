@@ -27,6 +27,8 @@ pub struct Agent {
     /// Lasts through renames, and includes the machine's id.
     pub id: String,
     pub name: String,
+    /// The team's machine that it is on, if that is not this one. Its name then ends in `@` and this.
+    pub machine: Option<String>,
     /// `None` for a script, and for a created agent that was never opened.
     pub host: Option<String>,
     /// The workspace manager in whose terminal its host runs.

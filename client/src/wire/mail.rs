@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Done, Health, MessageId, ThreadId, calls, words};
+use super::{Call, Done, Health, MessageId, ThreadId, Transit, calls, words};
 
 /// The most that `[mail] max_bytes` can be raised to.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -49,6 +49,8 @@ words! {
 
 words! {
     Delivery {
+        /// The recipient's machine did not take it.
+        Refused = "refused",
         Queued = "queued",
         Delivered = "delivered",
         Answered = "answered",
@@ -164,6 +166,8 @@ pub struct Message {
 pub struct Recipient {
     pub name: String,
     pub state: Delivery,
+    /// Until the recipient's machine, if it is another, has confirmed the message.
+    pub transit: Option<Transit>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -176,6 +180,10 @@ pub struct Ref {
     pub missing: bool,
     /// The path is in a checkout other than the reader's.
     pub other_checkout: bool,
+    /// For a ref from another machine: where its repository was cloned from.
+    pub origin: Option<String>,
+    /// That machine, unless a checkout has been found here. The path is then as it was given there.
+    pub machine: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, clap::Args)]

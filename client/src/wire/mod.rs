@@ -13,6 +13,7 @@ mod hook;
 mod ids;
 mod links;
 mod mail;
+mod team;
 mod wakes;
 
 use serde::de::DeserializeOwned;
@@ -29,6 +30,7 @@ pub use self::hook::*;
 pub use self::ids::*;
 pub use self::links::*;
 pub use self::mail::*;
+pub use self::team::*;
 pub use self::wakes::*;
 
 /// A request, with the route that takes it and the reply that it gets.

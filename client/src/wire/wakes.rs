@@ -92,6 +92,8 @@ pub struct Wake {
     pub intent: Intent,
     pub excerpt: String,
     pub chain: ChainId,
+    /// `c12@machine`, for a chain that began on another.
+    pub origin: Option<String>,
     pub depth: u32,
     pub parent: Option<WakeId>,
     /// What allowed the wake, or what stopped it.

@@ -7,8 +7,18 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use synapse_client::{Env, Home};
 
-const NAMES: &[&str] =
-    &["token", "operator-token", "config.toml", "start.lock", "stopped", "armed", "outage", "setup.json"];
+const NAMES: &[&str] = &[
+    "token",
+    "operator-token",
+    "team-key",
+    "team-credential",
+    "config.toml",
+    "start.lock",
+    "stopped",
+    "armed",
+    "outage",
+    "setup.json",
+];
 const PREFIXES: &[&str] = &["synapse.db", "broker."];
 
 /// Returns a sentence for the report.

@@ -1,0 +1,155 @@
+//! Founding, joining, removing and leaving.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use serde_json::Value;
+
+use crate::server::Server;
+use crate::team::*;
+use crate::world::*;
+
+#[test]
+fn a_server_that_is_unsafe_or_says_no_leaves_nothing_behind() {
+    let server = Server::new();
+    let laptop = Machine::new(&server, 0, "");
+    let ca = server.path("ca.pem").display().to_string();
+    laptop.run("team create --url nats://nats.invalid:4222").fails("without TLS is allowed only to loopback");
+    let with_password = laptop.run("team create --url tls://first:first-password@localhost:4222");
+    lacks(&with_password.err, "first-password");
+    with_password.fails("must hold no credential");
+    laptop.run(&format!("team create {}", laptop.access())).fails("certificate");
+    laptop.write("credential", "first:wrong");
+    laptop.run(&format!("team create {} --ca {ca}", laptop.access())).fails("authorization violation");
+    assert_eq!(laptop.team()["membership"], "none");
+    assert!(!laptop.path(".synapse/team-key").exists() && !laptop.path(".synapse/team-credential").exists());
+}
+
+#[test]
+fn a_credential_is_kept_private_and_rotated_by_joining_again() {
+    let (server, [laptop, build]) = team("");
+    let (api, tester) = (laptop.shared_script("api", &[&build]), build.shared_script("tester", &[&laptop]));
+    let key = build.key();
+    server.kill();
+    let config = fs::read_to_string(server.path("team.conf")).unwrap();
+    fs::write(server.path("team.conf"), config.replace("second-password", "rotated-password")).unwrap();
+    server.start();
+    await_text(&*build, "team status", "authorization violation");
+    api.ok("send tester@build 'while locked out'");
+
+    build.run_with(&["team", "join", "--credentials", "-"], b"second:wrong").fails("nothing was changed");
+    assert_eq!(build.read(".synapse/team-credential"), "second:second-password");
+    build.run_with(&["team", "join", "--credentials", "-"], b"second:rotated-password\n").ok();
+    assert_eq!(await_mail(&tester, 1)[0]["text"], "while locked out");
+    finish(build.command(&["team", "join"]).env("SYNAPSE_TEAM_CREDENTIALS", "third:third-password"), b"").ok();
+    assert_eq!((build.read(".synapse/team-credential"), build.key()), ("third:third-password".into(), key));
+
+    for entry in fs::read_dir(build.path(".synapse")).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if name.starts_with("team-") {
+            assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+        } else if entry.path().is_file() {
+            lacks(&String::from_utf8_lossy(&fs::read(entry.path()).unwrap()), "-password");
+        }
+    }
+    lacks(&build.team().to_string(), "-password");
+}
+
+#[test]
+fn an_invitation_works_once_and_expires() {
+    let (server, [laptop]) = team("");
+    let [build, container] = [1, 2].map(|index| Machine::new(&server, index, ""));
+    let join = |machine: &Machine, invitation: &str, access: &str| {
+        // On a busy machine the command may return before the founder's answer has come.
+        let run = machine.run(&format!("team join {invitation} {access}"));
+        until("the founder has answered", || machine.team()["membership"] != "joining");
+        format!("{}{}", run.err, machine.ok("team status"))
+    };
+    let invitation = laptop.invite();
+    has(&join(&build, &invitation, &build.access()), "This machine is build.");
+    has(&join(&container, &invitation, &container.access()), "has been used or has expired");
+    assert!(!container.path(".synapse/team-key").exists());
+    has(&join(&container, &invitation[..60], &container.access()), "not a whole invitation");
+
+    let brief = laptop.json("team invite --expires 1s");
+    let expiry: jiff::Timestamp = brief["expires_at"].as_str().unwrap().parse().unwrap();
+    until("it has expired", || jiff::Timestamp::now() > expiry);
+    let brief = brief["invitation"].as_str().unwrap();
+    has(&join(&container, brief, &container.access()), "that invitation has expired");
+    // The founder's record decides, not what the invitation says of itself.
+    let encoded = brief.strip_prefix("synapse-invitation-").unwrap();
+    let mut altered: Value = serde_json::from_slice(&BASE64.decode(encoded).unwrap()).unwrap();
+    altered["expires_at"] = i64::MAX.into();
+    let altered = brief.replace(encoded, &BASE64.encode(altered.to_string()));
+    has(&join(&container, &altered, &container.access()), "has been used or has expired");
+
+    let invitation = laptop.invite();
+    has(
+        &join(&container, &invitation, &container.access().replace("container", "BUILD")),
+        "another machine has that name",
+    );
+    has(&join(&container, &invitation, &container.access()), "This machine is container.");
+    assert_eq!(texts(&laptop.team()["machines"], "name"), ["laptop", "build", "container"]);
+    build.run("team invite").fails("only the machine that founded the team, laptop");
+}
+
+#[test]
+fn a_join_waits_for_a_founder_that_is_offline() {
+    let (server, [laptop]) = team("");
+    let (build, invitation) = (Machine::new(&server, 1, ""), laptop.invite());
+    laptop.shared_script("api", &[]);
+    laptop.ok("broker stop");
+    has(&build.ok(&format!("team join {invitation} {}", build.access())), "waiting for laptop to come online");
+    laptop.ok("broker start");
+    await_text(&*build, "team status", "This machine is build.");
+    await_text(&*build, "peers", "api@laptop");
+}
+
+#[test]
+fn a_removed_machine_gets_nothing_new_and_is_not_heard() {
+    let (server, [laptop, build, container]) = team("");
+    let tester = build.shared_script("tester", &[&container]);
+    let worker = container.shared_script("worker", &[&laptop, &build]);
+    container.cable.cut();
+    build.run("team remove container").fails("only the machine that founded");
+    tester.ok("send worker@container 'never confirmed'");
+    laptop.ok("team remove container");
+    await_text(&tester, "inbox", "was not delivered to worker@container");
+    for machine in [&laptop, &build] {
+        assert!(machine.peer("worker@container").is_null() && machine.view_of("container").is_null());
+    }
+    tester.run("send worker@container new").fails("no agent is named");
+
+    // Its own broker would learn of the removal and stop, but its key could be used by one that does not.
+    let mut rogue = crate::secrecy::Impostor::of(&server, &container);
+    rogue.write_to(&build, "still here", Value::Null);
+    build.await_log("in the name of container: that machine is no longer in the team");
+    assert_eq!(tester.mail(), [""; 0]);
+
+    container.cable.mend();
+    await_text(&*container, "team status", "the founder removed it");
+    worker.run("send tester@build hello").fails("no agent is named");
+    assert!(!container.path(".synapse/team-key").exists());
+}
+
+#[test]
+fn a_machine_that_leaves_is_gone_and_can_come_back() {
+    let (_server, [laptop, build]) = team("");
+    let (api, tester) = (laptop.shared_script("api", &[&build]), build.shared_script("tester", &[&laptop]));
+    api.ok("send tester@build before");
+    await_mail(&tester, 1);
+    has(&build.ok("team leave"), "Left the team");
+    assert!(!build.path(".synapse/team-key").exists() && !build.path(".synapse/team-credential").exists());
+    until("it is gone", || laptop.view_of("build").is_null());
+    tester.run("reply m1 late").fails("no longer in the team");
+    has(&tester.ok("threads t1"), "before");
+
+    build.ok(&format!("team join {} {}", laptop.invite(), build.access()));
+    await_text(&*build, "peers", "api@laptop");
+    assert!(laptop.peer("tester@build").is_null(), "sharing doesn't outlast a membership");
+    build.share("tester", &[&laptop]);
+    api.ok("send tester@build after");
+    assert_eq!(await_mail(&tester, 1)[0]["text"], "after");
+}
