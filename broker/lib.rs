@@ -10,18 +10,24 @@
 //! | `links`, `transcripts`, `secrets` | shared context |
 //! | `turns` | what each hook event means, and what it is answered with |
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
+//! | `canvas`, `demo` | the page, and made-up agents to show on it |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
 //! | `team` | agents on other machines |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
-//! | `life`, `config`, `events`, `upkeep` | the broker itself |
+//! | `life`, `config`, `events`, `upkeep`, `retention` | the broker itself |
 
 mod agents;
+mod canvas;
 mod claims;
 pub mod command_line;
 mod config;
+mod demo;
 mod discovery;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod gates;
+mod help;
 mod hosts;
 mod http;
 mod life;
@@ -30,6 +36,7 @@ mod mail;
 mod processes;
 mod projects;
 mod refusal;
+mod retention;
 mod secrets;
 mod state;
 mod store;

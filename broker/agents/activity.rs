@@ -30,6 +30,8 @@ pub struct Activity {
     pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     /// How many calls of the host's delegating tool are running.
     pub delegations: u32,
+    /// What its host could not take before a tool call, for the end of that call.
+    pub deferred: String,
     pub doubt: Option<Doubt>,
     /// Its tool calls in progress that may commit.
     pub watches: Vec<crate::work::commits::Watch>,

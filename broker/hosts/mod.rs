@@ -57,6 +57,11 @@ pub trait Host: Sync {
         false
     }
 
+    /// In bytes, the longest tool result of which the model can get all.
+    fn longest_result(&self) -> usize {
+        32_000
+    }
+
     /// The tool that runs a subagent to its end, if hooks don't tell that subagent's calls from its parent's.
     fn delegating_tool(&self) -> Option<&'static str> {
         None
@@ -64,6 +69,11 @@ pub trait Host: Sync {
 
     /// Whether an MCP request shows that a subagent made it, by itself or by its call's id.
     fn mcp_tells_subagents(&self) -> bool {
+        true
+    }
+
+    /// Whether what a hook says before a tool call reaches the model. If not, it is said after the call.
+    fn hears_before_tools(&self) -> bool {
         true
     }
 

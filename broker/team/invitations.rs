@@ -39,7 +39,7 @@ impl Invitation {
     }
 }
 
-pub fn invite(s: &mut State, asker: &Asker, call: Invite) -> Result<wire::Invitation> {
+pub fn invite(s: &mut State, asker: &Asker, call: Invite) -> Result<wire::TeamInvitation> {
     asker.as_operator("invite a machine")?;
     let (team, lasts) = (Team::as_founder(s, "invite")?, Ms::from(call.seconds) * SECOND);
     if !(SECOND..=LONGEST).contains(&lasts) {
@@ -50,7 +50,7 @@ pub fn invite(s: &mut State, asker: &Asker, call: Invite) -> Result<wire::Invita
     s.execute("INSERT INTO invitations VALUES (?, ?)", (&secret, expires_at))?;
     let Team { id: team, url, ca, machine: founder, name: founder_name, .. } = team;
     let json = serde_json::to_vec(&Invitation { team, url, ca, founder, founder_name, secret, expires_at })?;
-    Ok(wire::Invitation { invitation: format!("{PREFIX}{}", BASE64.encode(json)), expires_at: timestamp(expires_at) })
+    Ok(wire::TeamInvitation { invitation: format!("{PREFIX}{}", BASE64.encode(json)), expires_at: timestamp(expires_at) })
 }
 
 /// Answers a stranger who asks to join. A name that is taken doesn't use the invitation up.

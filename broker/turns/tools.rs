@@ -61,10 +61,22 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
         edits::record(s, turn.agent, &places, false)?;
         commits::watch(s, turn, tool);
     }
+    if let Some(remark) = context.take_if(|_| !turn.session.host.hears_before_tools()) {
+        s.activity_of(turn.agent).deferred += &remark;
+    }
     Ok(Answer { verdict, context, ..Answer::default() })
 }
 
 pub fn after(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
+    let mut answer = conclude(s, turn, tool)?;
+    let deferred = std::mem::take(&mut s.activity_of(turn.agent).deferred);
+    if !deferred.is_empty() {
+        answer.context.get_or_insert_default().push_str(&deferred);
+    }
+    Ok(answer)
+}
+
+fn conclude(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     gates::tool_ran(s, turn.agent, &tool.action)?;
     edits::record(s, turn.agent, &edits::places(s, turn, &tool.action), true)?;
     commits::look(s, turn);

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import pytest
 
 from harness import processes
-from harness.hosts import HOSTS
+from harness.hosts import EVERY_HOST, HOSTS
 from harness.synapse import Synapse
 from harness.world import World
 
@@ -18,7 +18,7 @@ WORLD = pytest.StashKey[World]()
 def pytest_sessionstart() -> None:
     if "SYNAPSE_SANDBOX" not in os.environ:
         raise pytest.UsageError("this suite starts real agents: run `tests/sandbox pytest`")
-    if missing := [tool for tool in (*HOSTS, "tmux", "git") if not shutil.which(tool)]:
+    if missing := [tool for tool in (*EVERY_HOST, "tmux", "git") if not shutil.which(tool)]:
         raise pytest.UsageError(f"not installed: {', '.join(missing)}; run `.ci/run tools`")
     processes.adopt_orphans()
 
@@ -69,3 +69,14 @@ def other_host(host: str) -> str:
 @pytest.fixture(params=list(HOSTS))
 def host(request: pytest.FixtureRequest) -> str:
     return str(request.param)
+
+
+@pytest.fixture
+def pushed(world: World) -> Callable[[], bool]:
+    """Gives `api` a commit and a remote. Returns a check of whether the commit has arrived."""
+    # Inside the project, where a host's own sandbox lets a command write.
+    remote = str(world.home / "api/remote")
+    world.git("init", "--bare", remote)
+    world.git("-C", "api", "commit", "--allow-empty", "--message", "Start")
+    world.git("-C", "api", "remote", "add", "origin", remote)
+    return lambda: bool(world.git("--git-dir", remote, "for-each-ref"))

@@ -16,6 +16,9 @@ fn nothing_is_visible_until_it_is_shared() {
     laptop.share("api", &[&build]);
 
     assert_eq!(texts(&build.json("peers --all")["agents"], "name"), ["api@laptop", "tester"]);
+    let (status, canvas) = build.http("POST /v1/canvas/snapshot", &build.operator_headers(), "");
+    assert_eq!(status, 200, "{canvas}");
+    has(&canvas, r#"{"key":"@laptop","label":"on laptop""#);
     let listed = build.peer("api@laptop");
     assert_eq!((&listed["machine"], &listed["folder"]), (&json!("laptop"), &json!(null)));
     assert!(build.peer("tester")["machine"].is_null());

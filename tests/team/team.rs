@@ -41,6 +41,10 @@ impl Machine {
         self.json("team invite")["invitation"].as_str().unwrap().to_owned()
     }
 
+    pub fn operator_headers(&self) -> [String; 2] {
+        [format!("Host: {}", self.authority()), format!("Authorization: Bearer {}", self.read(".synapse/operator-token"))]
+    }
+
     pub fn team(&self) -> Value {
         self.json("team status")
     }

@@ -50,6 +50,10 @@ impl Host for Gemini {
         Some("invoke_agent")
     }
 
+    fn hears_before_tools(&self) -> bool {
+        false
+    }
+
     fn mcp_tells_subagents(&self) -> bool {
         false
     }

@@ -2,12 +2,12 @@ use jiff::Timestamp;
 
 use super::{Show, table};
 use crate::text::{count, line, seconds_since, span};
-use crate::wire::{Invitation, Machine, Membership, Team, Transit};
+use crate::wire::{TeamInvitation, Machine, Membership, Team, Transit};
 
 /// Enough of a key for two people to compare.
 const KEY_CHARS: usize = 16;
 
-impl Show for Invitation {
+impl Show for TeamInvitation {
     fn show(&self, now: Timestamp) -> String {
         format!(
             "This lets one machine join within {}. Pass it on privately, and run there:\n\n\

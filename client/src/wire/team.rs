@@ -5,7 +5,7 @@ use super::{Done, calls, words};
 
 calls! {
     "team-create": CreateTeam => Done,
-    "team-invite": Invite => Invitation,
+    "team-invite": Invite => TeamInvitation,
     "team-join": JoinTeam => Done,
     "team-status": TeamStatus => Team,
     "team-share": Share => Done,
@@ -37,7 +37,7 @@ pub struct Invite {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Invitation {
+pub struct TeamInvitation {
     pub invitation: String,
     pub expires_at: Timestamp,
 }
