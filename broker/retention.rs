@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::mail;
 use crate::state::{DAY, State};
+use crate::store::Json;
 
 /// Of each kind in one round, so that no hook waits long for the store.
 const BATCH: u32 = 200;
@@ -35,6 +36,11 @@ pub fn prune(s: &State) -> Result<bool> {
         messages.extend(s.column::<i64>("DELETE FROM messages WHERE id = ?1 OR thread = ?1 RETURNING id", [thread])?);
         s.execute("DELETE FROM members WHERE thread = ?", [thread])?;
     }
+    // A thread has the number of its first message.
+    s.execute(
+        "DELETE FROM aliases WHERE kind IN ('m', 't') AND local IN (SELECT value FROM json_each(?))",
+        [Json(&messages)],
+    )?;
     s.execute(
         "DELETE FROM search WHERE rowid IN (SELECT value FROM json_each(?))",
         [serde_json::to_string(&messages)?],

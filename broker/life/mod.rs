@@ -17,6 +17,8 @@ use synapse_client::cli::print;
 use synapse_client::{Env, Home, READY, home};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 pub use self::tokens::Tokens;
 use crate::config::ConfigFile;
@@ -154,7 +156,9 @@ fn open_log(home: &Home) -> Result<()> {
         Compression::None,
         None,
     );
-    tracing_subscriber::fmt().with_target(false).with_writer(Mutex::new(log)).init();
+    // The NATS client would log every attempt to connect. The courier says once what is wrong.
+    let targets = Targets::new().with_default(LevelFilter::INFO).with_target("async_nats", LevelFilter::OFF);
+    tracing_subscriber::fmt().with_target(false).with_writer(Mutex::new(log)).finish().with(targets).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(())
 }

@@ -50,7 +50,10 @@ pub fn invite(s: &mut State, asker: &Asker, call: Invite) -> Result<wire::TeamIn
     s.execute("INSERT INTO invitations VALUES (?, ?)", (&secret, expires_at))?;
     let Team { id: team, url, ca, machine: founder, name: founder_name, .. } = team;
     let json = serde_json::to_vec(&Invitation { team, url, ca, founder, founder_name, secret, expires_at })?;
-    Ok(wire::TeamInvitation { invitation: format!("{PREFIX}{}", BASE64.encode(json)), expires_at: timestamp(expires_at) })
+    Ok(wire::TeamInvitation {
+        invitation: format!("{PREFIX}{}", BASE64.encode(json)),
+        expires_at: timestamp(expires_at),
+    })
 }
 
 /// Answers a stranger who asks to join. A name that is taken doesn't use the invitation up.

@@ -140,7 +140,7 @@ pub fn take(s: &mut State, from: MachineId, fresh: bool, hello: bool, cards: Vec
     let mut known = HashMap::new();
     for card in cards {
         if let Some(agent) = remotes::listed(s, from, card.share)? {
-            let card = Card { host: card.host.filter(is_word), branch: card.branch.filter(is_word), ..card };
+            let card = Card { host: word(card.host), branch: word(card.branch), ..card };
             s.execute("UPDATE agents SET host = ?2 WHERE id = ?1 AND host IS NOT ?2", (agent.id, &card.host))?;
             known.insert(agent.id, (agent.name, card));
         }
@@ -171,8 +171,9 @@ pub fn take(s: &mut State, from: MachineId, fresh: bool, hello: bool, cards: Vec
 }
 
 /// These are shown unquoted, so they get no room for a sentence.
-fn is_word(text: &String) -> bool {
-    text.chars().count() <= MAX_WORD_CHARS && text.chars().all(|c| c.is_alphanumeric() || "-_./+".contains(c))
+fn word(text: Option<String>) -> Option<String> {
+    let allowed = |c: char| c.is_alphanumeric() || "-_./+".contains(c);
+    text.filter(|text| text.chars().count() <= MAX_WORD_CHARS && text.chars().all(allowed))
 }
 
 /// Forgets all about `machine`, which is therefore greeted anew.

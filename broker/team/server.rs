@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::{self, stream};
 use async_nats::{ConnectOptions, Event, ServerAddr};
@@ -20,7 +20,7 @@ use super::protocol::MAX_PAYLOAD_BYTES;
 use super::seal::MachineId;
 use crate::refusal::refuse;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(10);
 /// A few unanswered pings end a connection that has gone silent.
 const PING: Duration = Duration::from_secs(10);
 /// What expires unconfirmed is still in its sender's outbox.
@@ -81,9 +81,10 @@ impl Server {
         if let Some(ca) = &ca {
             options = options.add_root_certificates(ca.path().into());
         }
-        let client = options.connect(address(&team.url)?).await?;
+        // Its errors include their causes already.
+        let client = options.connect(address(&team.url)?).await.map_err(|error| anyhow!("{error}"))?;
         ensure!(client.server_info().max_payload >= MAX_PAYLOAD_BYTES, "its max_payload is under the default of 1 MB");
-        let jetstream = jetstream::new(client);
+        let jetstream = jetstream::ContextBuilder::new().timeout(PATIENCE).build(client);
         let config = stream::Config {
             name: format!("synapse-{}", team.id),
             subjects: vec![format!("synapse.{}.>", team.id)],

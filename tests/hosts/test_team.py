@@ -31,7 +31,9 @@ def laptop(world, tmp_path):
     invitation = laptop.synapse.json("team", "invite")["invitation"]
     world.synapse("team", "join", "--name", "build", "--credentials", "credential", invitation)
     yield laptop
-    laptop.close()
+    # Its processes end with those of `world`, and its home with the sandbox.
+    laptop.model.close()
+    assert not laptop.complaints()
     assert not laptop.model.faults, "\n".join(laptop.model.faults)
 
 

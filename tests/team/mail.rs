@@ -73,6 +73,24 @@ fn threads_and_receipts_work_across_machines() {
 }
 
 #[test]
+fn an_asker_hears_that_an_agent_elsewhere_went_idle_without_answering() {
+    let (_server, [laptop, build]) = team("");
+    build.repository("tester");
+    let (api, tester) = (laptop.shared_script("api", &[&build]), build.claude("tester"));
+    build.share("tester", &[&laptop]);
+    api.ok("send tester@build 'green?' --intent ask");
+    laptop.await_confirmation(&build);
+    has(tester.prompt("go").context(), "> green?");
+    tester.before("make secret-target");
+    until("it is seen to work", || laptop.peer("tester@build")["state"] == "working");
+    let seen = laptop.peer("tester@build");
+    assert_eq!([&seen["host"], &seen["branch"], &seen["doing"]], [&json!("claude"), &json!("main"), &json!(null)]);
+    await_text(&api, "threads t1", "tester@build (delivered)");
+    tester.stop();
+    await_text(&api, "inbox", "tester@build went idle without answering your m1");
+}
+
+#[test]
 fn another_machines_operator_is_only_a_peer() {
     let (_server, [laptop, build]) = team("");
     let session = build.claude("tester");

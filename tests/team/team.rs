@@ -42,7 +42,10 @@ impl Machine {
     }
 
     pub fn operator_headers(&self) -> [String; 2] {
-        [format!("Host: {}", self.authority()), format!("Authorization: Bearer {}", self.read(".synapse/operator-token"))]
+        [
+            format!("Host: {}", self.authority()),
+            format!("Authorization: Bearer {}", self.read(".synapse/operator-token")),
+        ]
     }
 
     pub fn team(&self) -> Value {

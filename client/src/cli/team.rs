@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
@@ -14,6 +15,8 @@ use crate::{Env, wire};
 const CREDENTIAL_VARIABLE: &str = "SYNAPSE_TEAM_CREDENTIALS";
 /// More than any credential, invitation or chain of certificates.
 const MAX_INPUT_BYTES: u64 = 64 << 10;
+/// Joining waits for the server twice, and then for the founder.
+const DEADLINE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
 pub enum TeamCommand {
@@ -85,7 +88,8 @@ fn text_of(path: &Path) -> Result<String> {
 }
 
 impl Terminal {
-    pub async fn team(&self, command: TeamCommand, env: &Env) -> Result<()> {
+    pub async fn team(mut self, command: TeamCommand, env: &Env) -> Result<()> {
+        self.client = self.client.with_deadline(DEADLINE);
         match command {
             TeamCommand::Create(access) => self.report(wire::CreateTeam { access: access.read(env)? }).await,
             TeamCommand::Invite { expires } => {

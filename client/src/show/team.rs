@@ -2,7 +2,7 @@ use jiff::Timestamp;
 
 use super::{Show, table};
 use crate::text::{count, line, seconds_since, span};
-use crate::wire::{TeamInvitation, Machine, Membership, Team, Transit};
+use crate::wire::{Machine, Membership, Team, TeamInvitation, Transit};
 
 /// Enough of a key for two people to compare.
 const KEY_CHARS: usize = 16;
