@@ -7,7 +7,7 @@ use super::merge::merge;
 use super::{Asker, Naming, names};
 use crate::refusal::refuse;
 use crate::state::State;
-use crate::{links, mail};
+use crate::{links, mail, team};
 
 pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
     let mut agent = asker.subject(s, call.agent.as_deref(), "rename AGENT NAME")?;
@@ -23,6 +23,9 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
     if let Some(holder) = &holder {
         if s.running_session(holder.id)?.is_some() || s.is_live(holder)? {
             refuse!("{} is a live agent's name; choose another, such as {}", holder.name, names::free(s, &name, None)?);
+        }
+        if !asker.is_operator() {
+            team::end_outward(s, [agent.id, holder.id])?;
         }
         merge(s, agent.id, holder.id)?;
         agent = s.agent(holder.id)?;

@@ -225,7 +225,16 @@ pub fn far_subscription(s: &mut State, machine: MachineId, ends: Ends, kinds: &[
 
 /// For an agent, here or there, that is no longer shared.
 pub fn end_all(s: &mut State, agent: AgentId) -> Result<()> {
-    for crossing in s.all::<Crossing>(select!("?1 IN (local, remote)"), [agent])? {
+    withdraw(s, s.all(select!("?1 IN (local, remote)"), [agent])?)
+}
+
+/// For two agents that become one without the operator, who approved no link for the other's conversations.
+pub fn end_outward(s: &mut State, agents: [AgentId; 2]) -> Result<()> {
+    withdraw(s, s.all(select!("outward AND local IN (?, ?)"), agents)?)
+}
+
+fn withdraw(s: &mut State, crossings: Vec<Crossing>) -> Result<()> {
+    for crossing in crossings {
         crossing.tell_other_machine(s, false)?;
         crossing.end(s, None)?;
     }

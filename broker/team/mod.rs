@@ -43,7 +43,7 @@ use tokio::sync::Notify;
 pub use self::aliases::chain_origin;
 pub use self::context::{pushed, taken};
 pub use self::courier::start;
-pub use self::crossings::{answer, link, subscribed, unlink};
+pub use self::crossings::{answer, end_outward, link, subscribed, unlink};
 pub use self::invitations::invite;
 pub use self::letters::{forward, outlook, report, transit};
 pub use self::machines::remove;

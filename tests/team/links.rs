@@ -108,6 +108,22 @@ fn context_is_never_taken_unasked_and_waits_at_the_readers_machine() {
 }
 
 #[test]
+fn an_approval_does_not_pass_to_an_agent_that_takes_the_name() {
+    let (_server, [laptop, build]) = team("");
+    let (api, private) = (laptop.claude("api"), laptop.claude("private"));
+    laptop.share("api", &[&build]);
+    let tester = build.shared_script("tester", &[&laptop]);
+    link(&laptop, "api", &build, "tester", "");
+    private.typed("never approved");
+    api.shell.kill();
+    until("it is offline", || laptop.peer("api")["state"] == "offline");
+    private.ok("rename api");
+    laptop.await_confirmation(&build);
+    tester.run("read api@laptop").fails("not linked into you");
+    assert_eq!(build.number("SELECT count(*) FROM pushed"), 0);
+}
+
+#[test]
 fn only_the_receiving_operator_subscribes_and_its_gates_apply() {
     let (_server, [laptop, build]) = team(AT_ONCE);
     let api = laptop.shared_script("api", &[&build]);
