@@ -181,8 +181,10 @@ pub struct Ref {
     /// The path is in a checkout other than the reader's.
     pub other_checkout: bool,
     /// For a ref from another machine: where its repository was cloned from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
     /// That machine, unless a checkout has been found here. The path is then as it was given there.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub machine: Option<String>,
 }
 
