@@ -38,6 +38,9 @@ enum Command {
     Demo(canvas::Opening),
     #[command(flatten)]
     Call(cli::Command),
+    /// Connect this machine's agents with those of others
+    #[command(subcommand)]
+    Team(cli::TeamCommand),
     /// Start, stop or inspect the broker
     #[command(subcommand)]
     Broker(BrokerCommand),
@@ -114,6 +117,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
     match command {
         Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
         Command::Call(command) => terminal()?.run(command).await?,
+        Command::Team(command) => terminal()?.team(command, &env).await?,
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
         Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,

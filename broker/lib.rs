@@ -12,6 +12,7 @@
 //! | `wakes`, `gates` | starting turns, within budgets and with a person's say |
 //! | `canvas`, `demo` | the page, and made-up agents to show on it |
 //! | `claims`, `work` | collisions, commits, handoffs and the digest |
+//! | `team` | agents on other machines |
 //! | `hosts`, `processes` | what differs between agent CLIs, and between systems |
 //! | `life`, `config`, `events`, `upkeep`, `retention` | the broker itself |
 
@@ -39,6 +40,7 @@ mod retention;
 mod secrets;
 mod state;
 mod store;
+mod team;
 mod transcripts;
 mod turns;
 mod upkeep;

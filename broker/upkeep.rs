@@ -61,7 +61,7 @@ fn round(store: &Store, surveyor: &mut Surveyor, sweeping: bool) -> bool {
 }
 
 /// One that fails is tried again later, and holds up no other.
-fn chore<T: Default>(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<T>) -> T {
+pub fn chore<T: Default>(s: &mut State, name: &str, work: impl FnOnce(&mut State) -> Result<T>) -> T {
     s.attempt(work).inspect_err(|error| tracing::error!("{name}: {error:#}")).unwrap_or_default()
 }
 

@@ -65,7 +65,7 @@
  * @typedef {object} Message
  * @property {string} id
  * @property {string} from
- * @property {{name: string, state: string}[]} to
+ * @property {{name: string, state: string, transit: string | null}[]} to
  * @property {string} intent
  * @property {string} text
  * @property {{path: string, lines: string | null}[]} refs

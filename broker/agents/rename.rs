@@ -7,7 +7,7 @@ use super::merge::merge;
 use super::{Asker, Naming, names};
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
-use crate::{gates, links, mail};
+use crate::{gates, links, mail, team};
 
 pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
     let mut agent = asker.subject(s, call.agent.as_deref(), "rename AGENT NAME")?;
@@ -30,6 +30,9 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
             disallow!(
                 "taking the name {name} would take that agent's mail and links too, and a peer has a part in this turn. The person can ask for it"
             );
+        }
+        if !asker.is_operator() {
+            team::end_outward(s, [agent.id, holder.id])?;
         }
         merge(s, agent.id, holder.id)?;
         agent = s.agent(holder.id)?;

@@ -13,13 +13,16 @@ const SHADINGS: u8 = 10;
 
 /// The page treats a key as opaque, so a new kind of frame needs only a case here and one in [`label`].
 pub fn key(agent: &Agent) -> String {
-    agent.project.clone().unwrap_or_default()
+    agent.machine.as_ref().map(|machine| format!("@{machine}")).or(agent.project.clone()).unwrap_or_default()
 }
 
 /// As much of the end of a project's path as tells it from the others.
 fn label(key: &str, all: &BTreeSet<&str>) -> String {
     if key.is_empty() {
         return "no project".into();
+    }
+    if let Some(machine) = key.strip_prefix('@') {
+        return format!("on {machine}");
     }
     let tails = key.rmatch_indices('/').map(|(slash, _)| &key[slash + 1..]).filter(|tail| !tail.is_empty());
     let is_shared = |tail: &&str| all.iter().any(|other| *other != key && Path::new(other).ends_with(tail));
@@ -49,8 +52,8 @@ mod tests {
 
     #[test]
     fn labels_are_as_short_as_can_be_told_apart() {
-        let all = BTreeSet::from(["", "/", "/api", "/a/web", "/work/a/api", "/work/b/api"]);
+        let all = BTreeSet::from(["", "/", "/api", "/a/web", "/work/a/api", "/work/b/api", "@build"]);
         let labels: Vec<String> = all.iter().map(|key| label(key, &all)).collect();
-        assert_eq!(labels, ["no project", "/", "web", "/api", "a/api", "b/api"]);
+        assert_eq!(labels, ["no project", "/", "web", "/api", "a/api", "b/api", "on build"]);
     }
 }

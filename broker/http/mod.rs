@@ -4,6 +4,7 @@ mod guard;
 mod page;
 mod server;
 mod streams;
+mod team;
 mod working_tree;
 
 use std::sync::{Arc, PoisonError, RwLock};
@@ -86,6 +87,14 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Synced, claims::claim)
         .operation(Synced, claims::release)
         .operation(Written, work::digest)
+        .operation(Synced, crate::team::invite)
+        .operation(Written, crate::team::status)
+        .operation(Synced, crate::team::share)
+        .operation(Synced, crate::team::unshare)
+        .operation(Synced, crate::team::remove)
+        .call(team::create)
+        .call(team::join)
+        .call(team::leave)
         .call(working_tree::read)
         .call(working_tree::handoff)
         .operation(Synced, links::subscribe)

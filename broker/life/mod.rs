@@ -17,13 +17,15 @@ use synapse_client::cli::print;
 use synapse_client::{Env, Home, READY, home};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 pub use self::tokens::Tokens;
 use crate::config::ConfigFile;
 use crate::processes::Processes;
 use crate::state::{Site, State, clock};
 use crate::store::{self, Durability, Store};
-use crate::{http, upkeep};
+use crate::{http, team, upkeep};
 
 const PREFERRED_PORT: u16 = 4747;
 /// One older file of this size is kept beside the log.
@@ -99,6 +101,7 @@ async fn start(env: &Env, home: &Home) -> Result<Option<Running>> {
         Arc::new(Site { env: env.clone(), home: home.clone(), url: url.clone(), started_at: clock(), zone, processes });
     let store = Store::start(State::new(db, config, config_file, site.clone()))?;
     upkeep::start(store.clone(), site.clone()).await?;
+    team::start(&store).await?;
 
     home::remove(&home.stopped())?;
     // Sessions that were told of an outage should be told of the next one too. There may be none.
@@ -153,7 +156,9 @@ fn open_log(home: &Home) -> Result<()> {
         Compression::None,
         None,
     );
-    tracing_subscriber::fmt().with_target(false).with_writer(Mutex::new(log)).init();
+    // The NATS client would log every attempt to connect. The courier says once what is wrong.
+    let targets = Targets::new().with_default(LevelFilter::INFO).with_target("async_nats", LevelFilter::OFF);
+    tracing_subscriber::fmt().with_target(false).with_writer(Mutex::new(log)).finish().with(targets).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(())
 }

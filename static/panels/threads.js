@@ -27,7 +27,10 @@ export async function letters(messages) {
   const prose = await markdown(messages.map(({ text }) => text));
   return () =>
     messages.map(({ id, from, to, intent, refs, sent_at }, index) => {
-      const recipients = to.map(({ name, state }) => `${called(name)}${state === "queued" ? " (unread)" : ""}`);
+      const recipients = to.map(({ name, state, transit }) => {
+        const remark = transit ?? { queued: "unread", refused: "refused" }[state];
+        return remark ? `${called(name)} (${remark})` : called(name);
+      });
       return h(
         "article.message",
         {},

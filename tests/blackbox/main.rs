@@ -15,6 +15,7 @@ mod mcp;
 mod other_hosts;
 mod other_setup;
 mod soak;
+mod team;
 mod wakes;
 mod work;
 mod world;

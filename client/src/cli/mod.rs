@@ -3,6 +3,7 @@
 mod broker;
 mod colour;
 mod input;
+mod team;
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use self::broker::{BrokerCommand, stop};
+pub use self::team::TeamCommand;
 use crate::show::Show;
 use crate::wire::{self, Call, ChainId};
 use crate::{Client, Env, Error, Hosts};
