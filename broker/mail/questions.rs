@@ -5,7 +5,7 @@ use anyhow::Result;
 use synapse_client::wire::{Id, MessageId, ThreadId};
 
 use super::{lease, notify_about};
-use crate::agents::{Agent, AgentId, Asker};
+use crate::agents::{Agent, AgentId};
 use crate::state::{DAY, Ms, State};
 
 /// After this a later message is unlikely to be the answer.
@@ -50,14 +50,14 @@ pub fn owed(s: &State, askee: AgentId, asker: AgentId, thread: Option<ThreadId>)
 pub fn answer(
     s: &mut State,
     message: MessageId,
-    by: &Asker,
+    askee: AgentId,
     asker: AgentId,
     answer: MessageId,
+    by_model: bool,
 ) -> Result<Option<Answered>> {
-    let askee = by.id()?;
-    // A model may get an id wrong, so a message that it has not been shown is still to come.
+    // A message that a model has not been shown is still to come.
     let unseen = "UPDATE deliveries SET answered_unseen = 1 WHERE message = ? AND recipient = ? AND state = 'queued' AND NOT announced";
-    if !by.inside_host || s.execute(unseen, (message.0, askee))? == 0 {
+    if !by_model || s.execute(unseen, (message.0, askee))? == 0 {
         lease::deliver(s, message, askee)?;
         s.execute("UPDATE deliveries SET state = 'answered' WHERE message = ? AND recipient = ?", (message.0, askee))?;
     }

@@ -19,6 +19,8 @@ pub struct Place {
     pub thread: Option<ThreadId>,
     pub reply_to: Option<MessageId>,
     pub occasion: Option<Occasion>,
+    /// A model chose what it replies to, and may have got the id wrong.
+    pub by_model: bool,
 }
 
 /// A message that has been stored.
@@ -59,7 +61,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
             match questions::owed(s, sender, only.id, None)?.as_slice() {
                 [] => {}
                 [(question, thread)] => {
-                    place = Place { thread: Some(*thread), reply_to: Some(*question), occasion: None }
+                    place = Place { thread: Some(*thread), reply_to: Some(*question), ..Place::default() }
                 }
                 several => {
                     let ids: Vec<String> = several.iter().map(|(question, _)| question.to_string()).collect();
@@ -96,7 +98,7 @@ pub fn reply(s: &mut State, asker: &Asker, call: wire::Reply) -> Result<Sent> {
         s,
         asker,
         &to,
-        Place { thread: Some(Id(thread)), reply_to: Some(call.message), occasion: None },
+        Place { thread: Some(Id(thread)), reply_to: Some(call.message), ..Place::default() },
         call.letter,
         Vec::new(),
     )
@@ -157,6 +159,14 @@ fn post(
         letter.wake_on_reply = false;
         notes.push("The answer won't wake you, since this turn was itself woken; only a subscription can.".into());
     }
+    // A script is never woken, so its answer goes on with the chain that asked.
+    let parent = match to {
+        [asked] if place.thread.is_some() && sender != OPERATOR && s.agent(sender)?.script => {
+            gates::guard(s, asked.id)?.wake
+        }
+        _ => parent,
+    };
+    let place = Place { by_model: asker.inside_host, ..place };
     let Filed { message, thread, answers, prospects } =
         file(s, sender, to, &place, &letter, &refs, Lineage::of(parent))?;
     team::forward(s, message, sender, to, letter.wake_on_reply, parent)?;
@@ -187,19 +197,13 @@ pub fn file(
             (None, None) => None,
         };
         let answered = question
-            .map(|question| questions::answer(s, question, asker, recipient.id, message))
+            .map(|question| questions::answer(s, question, sender, recipient.id, message, place.by_model))
             .transpose()?
             .flatten();
         answers = answers.or(answered.as_ref().and(question));
         if letter.intent.wants_answer() || letter.wake_on_reply {
             questions::open(s, message, thread, sender, recipient.id, letter.wake_on_reply)?;
         }
-        // A script is never woken, so its answer goes on with the chain that asked.
-        let parent = if question.is_some() && sender != OPERATOR && s.agent(sender)?.script {
-            gates::guard(s, recipient.id)?.wake
-        } else {
-            parent
-        };
         let news = wakes::News {
             message,
             sender,

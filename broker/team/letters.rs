@@ -114,6 +114,7 @@ pub fn receive(s: &mut State, team: &Team, machine: MachineId, mut letter: Lette
         thread: thread(s, team, machine, &letter.thread, &sender, &to)?,
         reply_to: letter.reply_to.map(|question| question_seen(s, team, &question, &sender)).transpose()?.flatten(),
         occasion: letter.of_commit.then_some(Occasion::Commit),
+        by_model: false,
     };
     let lineage = letter.chain.map(|(chain, depth)| lineage(s, team, &chain, depth)).transpose()?.unwrap_or_default();
     let content = wire::Letter {
