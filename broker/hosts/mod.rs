@@ -197,6 +197,18 @@ fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
     None
 }
 
+/// For a host that is headless by an option, and no session under one of its `utilities`.
+fn role_of(args: &[String], headless: &[&str], valued: &[&str], utilities: &[&str]) -> Role {
+    let is_utility = subcommand(args, valued).is_some_and(|command| utilities.contains(&command));
+    if has_option(args, headless) {
+        Role::Headless
+    } else if is_utility || has_option(args, &["-v", "--version", "-h", "--help"]) {
+        Role::Utility
+    } else {
+        Role::Terminal
+    }
+}
+
 fn has_option(args: &[String], options: &[&str]) -> bool {
     args.iter().take_while(|arg| *arg != "--").any(|arg| options.contains(&arg.split('=').next().unwrap_or_default()))
 }

@@ -3,7 +3,7 @@
 mod locks;
 mod transcript;
 
-use super::{Cap, Facts, Finder, Host, Role, Waking, has_option, option_values, subcommand};
+use super::{Cap, Facts, Finder, Host, Role, Waking, option_values};
 use crate::processes::Process;
 
 pub struct Copilot;
@@ -54,15 +54,7 @@ impl Host for Copilot {
         let args = process
             .running("copilot")
             .filter(|args| args.first().is_none_or(|script| !script.ends_with("/extension_bootstrap.mjs")))?;
-        Some(if has_option(args, &["-p", "--prompt", "--acp", "--headless", "--server"]) {
-            Role::Headless
-        } else if has_option(args, &["-v", "--version", "-h", "--help"])
-            || subcommand(args, VALUED_OPTIONS).is_some_and(|command| UTILITIES.contains(&command))
-        {
-            Role::Utility
-        } else {
-            Role::Terminal
-        })
+        Some(super::role_of(args, &["-p", "--prompt", "--acp", "--headless", "--server"], VALUED_OPTIONS, UTILITIES))
     }
 
     fn chosen_folder<'a>(&self, process: &'a Process) -> Option<&'a str> {

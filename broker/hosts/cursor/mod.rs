@@ -2,7 +2,7 @@
 
 mod transcript;
 
-use super::{Cap, Facts, Host, Role, Waking, has_option, option_values, subcommand};
+use super::{Cap, Facts, Host, Role, Waking, option_values};
 use crate::processes::Process;
 
 pub struct Cursor;
@@ -32,15 +32,7 @@ impl Host for Cursor {
     fn role(&self, process: &Process) -> Option<Role> {
         let (_, args) = super::script(process)
             .filter(|(script, _)| script.contains("/cursor-agent/versions/") && script.ends_with("/index.js"))?;
-        Some(if has_option(args, &["-p", "--print"]) {
-            Role::Headless
-        } else if has_option(args, &["-v", "--version", "-h", "--help"])
-            || subcommand(args, VALUED_OPTIONS).is_some_and(|command| UTILITIES.contains(&command))
-        {
-            Role::Utility
-        } else {
-            Role::Terminal
-        })
+        Some(super::role_of(args, &["-p", "--print"], VALUED_OPTIONS, UTILITIES))
     }
 
     fn chosen_folder<'a>(&self, process: &'a Process) -> Option<&'a str> {
