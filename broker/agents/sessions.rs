@@ -198,6 +198,10 @@ pub fn bind(s: &mut State, mut seen: Sighting) -> Result<Option<Session>> {
     if let Some(session) = same.as_ref().filter(|session| session.hooked || !tells_more(&seen, session)) {
         return refresh(s, session.clone(), &seen).map(Some);
     }
+    // A host's record can outlast its process.
+    if seen.source == Source::Discovery && seen.process.is_some_and(|process| !process.is_alive()) {
+        return Ok(None);
+    }
     seen.folder = seen.folder.map(|folder| processes::real(folder).to_string_lossy().into_owned());
     let before = match (same, seen.process.filter(|_| !seen.shared)) {
         (Some(same), _) => Some(same),

@@ -91,13 +91,8 @@ pub fn connect(s: &mut State, source: &Agent, reader: &Agent, knows: Option<Agen
         (source.id, reader.id, s.now),
     )?;
     s.record(&[source.id, reader.id], What::Linked { from: source.name.clone(), to: reader.name.clone() })?;
-    tell(s, knows, source, &format!("{} now reads your conversation: you are linked into it.", reader.name))?;
-    tell(
-        s,
-        knows,
-        reader,
-        &format!("{} is now linked into you: you get its conversation with each prompt.", source.name),
-    )
+    tell(s, knows, source, &format!("linked: {} now reads your conversation.", reader.name))?;
+    tell(s, knows, reader, &format!("linked: you now read {}.", source.name))
 }
 
 /// Whether they were linked.

@@ -152,9 +152,10 @@ pub fn notify(s: &mut State, agent: AgentId, text: &str) -> Result<()> {
 
 /// A notice about a question is withdrawn once that is answered.
 fn notify_about(s: &mut State, agent: AgentId, text: &str, question: Option<i64>) -> Result<()> {
-    // An agent on another machine hears from its own broker.
-    let insert = "INSERT OR IGNORE INTO notices (agent, text, question) SELECT ?1, ?2, ?3 WHERE ?1 NOT IN (SELECT agent FROM remotes)";
-    if s.execute(insert, (agent, text, question))? == 0 {
+    // Said again, it moves to the end: of "linked", "unlinked" and "linked", the last must come last.
+    let again = s.execute("DELETE FROM notices WHERE agent = ? AND text = ?", (agent, text))? > 0;
+    s.execute("INSERT INTO notices (agent, text, question) VALUES (?, ?, ?)", (agent, text, question))?;
+    if again {
         return Ok(());
     }
     let oldest =

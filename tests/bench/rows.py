@@ -224,7 +224,7 @@ MAIL = [
     Row("send", "`send`", send),
     Row("inbox", "`inbox`, one message", inbox, synapse_only=True),
     Row("peers", "`peers`", peers, share=0.5),
-    Row("blocked-reader", "Send to a blocked reader", blocked_reader, share=0.2),
+    Row("blocked-reader", "Send to a blocked reader", blocked_reader, share=0.4),
     Row("burst-8", "Sends from 8 processes", partial(burst, 8), share=0.03, is_rate=True),
     Row("burst-32", "Sends from 32 processes", partial(burst, 32), share=0.03, is_rate=True),
 ]

@@ -33,9 +33,9 @@ SEED_ROUND = 10_000
 
 
 def resident(pid: int) -> str:
-    kilobytes = dict(re.findall(r"(Vm\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
+    kilobytes = dict(re.findall(r"(\w+):\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()))
     now, peak = (int(kilobytes[field]) / 1000 for field in ("VmRSS", "VmHWM"))
-    return f"{now:.1f} MB, peak {peak:.1f}"
+    return f"{now:.1f} MB, peak {peak:.1f}, {int(kilobytes['RssAnon']) / 1000:.1f} its own"
 
 
 class Synapse(Contestant):

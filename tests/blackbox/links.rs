@@ -153,3 +153,16 @@ fn a_transcript_that_vanishes_or_yields_nothing_costs_no_mail_and_is_reported() 
     has(&web.ok("read api"), "can't read");
     has(&world.run("doctor").out, "api's transcript");
 }
+
+#[test]
+fn the_last_word_on_a_link_is_the_true_one() {
+    let world = World::new();
+    let (_api, web) = (world.script("api"), world.script("web"));
+    for verb in ["link", "unlink", "link"] {
+        world.ok(&format!("{verb} web api --in"));
+    }
+    assert_eq!(
+        web.json("inbox")["notices"],
+        json!(["api is unlinked: you no longer get its conversation.", "linked: you now read api."])
+    );
+}

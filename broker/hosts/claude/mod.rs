@@ -66,7 +66,7 @@ impl Host for Claude {
     }
 
     fn finder(&self) -> Box<dyn Finder> {
-        Box::new(registry::Registry)
+        Box::new(registry::Registry::default())
     }
 
     /// It saves a long one to a file, and gives the model the path.

@@ -1,7 +1,9 @@
 //! `sessions/<pid>.json`, which Claude Code writes at launch and leaves behind when it is killed.
 
+use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use synapse_client::wire::State as Doing;
@@ -12,7 +14,11 @@ use crate::hosts::{Finder, Host, Role};
 use crate::processes::Processes;
 use crate::state::Ms;
 
-pub struct Registry;
+/// What each file said when it was last written. Whether a session still runs is checked elsewhere.
+#[derive(Default)]
+pub struct Registry(HashMap<PathBuf, (Stamp, Option<Sighting>)>);
+
+type Stamp = (u64, u64, i64, i64);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -31,12 +37,24 @@ struct Record {
 
 impl Finder for Registry {
     fn find(&mut self, root: &Path, processes: &Processes) -> Vec<Sighting> {
-        let files = fs::read_dir(root.join("sessions")).into_iter().flatten().flatten().map(|entry| entry.path());
-        // A file that is being written is read whole on the next round.
-        let read = |path| serde_json::from_slice::<Record>(&fs::read(path).ok()?).ok();
-        let records =
-            files.filter(|path| path.extension().is_some_and(|extension| extension == "json")).filter_map(read);
-        records.filter_map(|record| record.sighting(root, processes)).collect()
+        let folder = root.join("sessions");
+        let mut before: HashMap<_, _> = self.0.extract_if(|path, _| path.starts_with(&folder)).collect();
+        let mut sightings = Vec::new();
+        for path in fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let is_record = path.extension().is_some_and(|extension| extension == "json");
+            let Some(Ok(file)) = is_record.then(|| fs::metadata(&path)) else { continue };
+            let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+            let sighting = match before.remove(&path) {
+                Some((known, sighting)) if known == stamp => sighting,
+                // A file that is half written changes again, and is read whole then.
+                _ => fs::read(&path)
+                    .ok()
+                    .and_then(|json| serde_json::from_slice::<Record>(&json).ok()?.sighting(root, processes)),
+            };
+            sightings.extend(sighting.clone());
+            self.0.insert(path, (stamp, sighting));
+        }
+        sightings
     }
 }
 
