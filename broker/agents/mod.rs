@@ -19,6 +19,8 @@ use rusqlite::{Row, ToSql};
 use synapse_client::wire::What;
 
 pub use self::activity::Activity;
+#[cfg(test)]
+pub use self::adoption::Origin;
 pub use self::asker::{Asker, MAX_PATH_BYTES};
 pub use self::create::create;
 pub use self::identity::{host_process, identify, session_of_hook};

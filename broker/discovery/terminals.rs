@@ -17,6 +17,8 @@ pub struct Terminals {
     paired: HashMap<i64, ProcessId>,
     /// Shared sessions whose terminal has gone.
     deserted: HashSet<i64>,
+    /// Those of the last scan that had no session yet.
+    spare: Vec<Terminal>,
 }
 
 impl Terminals {
@@ -46,10 +48,9 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
         shared.push((session, if moved { agent.project } else { agent.folder }));
     }
     shared.sort_by_key(|(session, _)| session.id);
-    s.terminals = pair(std::mem::take(&mut s.terminals.paired), &shared, &loose);
+    s.terminals = pair(std::mem::take(&mut s.terminals), &shared, &loose);
 
-    let paired: HashSet<ProcessId> = s.terminals.paired.values().copied().collect();
-    for terminal in loose.into_iter().filter(|terminal| terminal.settled && !paired.contains(&terminal.process)) {
+    for terminal in s.terminals.spare.clone().into_iter().filter(|terminal| terminal.settled) {
         // What a session starts is known by its hooks and records, which say whose it is.
         let nested = s
             .site
@@ -71,7 +72,8 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
 }
 
 /// Both lists are oldest first.
-fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>)], loose: &[&Terminal]) -> Terminals {
+fn pair(before: Terminals, shared: &[(&Session, Option<String>)], loose: &[&Terminal]) -> Terminals {
+    let mut paired = before.paired;
     paired.retain(|id, _| shared.iter().any(|(session, _)| session.id == *id));
     let is_open = |process: &ProcessId| loose.iter().any(|terminal| terminal.process == *process);
     // A thread may work in another folder than its terminal's, so a second pass ignores folders.
@@ -97,6 +99,13 @@ fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>
             }
         }
     }
+    // A terminal can begin a thread and close between two scans.
+    for closed in before.spare.iter().filter(|terminal| !is_open(&terminal.process)) {
+        let orphan = shared.iter().find(|(session, folder)| {
+            session.host.id() == closed.host.id() && *folder == closed.folder && !paired.contains_key(&session.id)
+        });
+        paired.extend(orphan.map(|(session, _)| (session.id, closed.process)));
+    }
     // A new thread with no new terminal was begun in an old one. If only one is there, it has left its old thread.
     let mut deserted = HashSet::new();
     for (session, folder) in shared {
@@ -116,5 +125,46 @@ fn pair(mut paired: HashMap<i64, ProcessId>, shared: &[(&Session, Option<String>
         };
         deserted.extend(gone.then_some(session.id));
     }
-    Terminals { paired, deserted }
+    let taken: HashSet<ProcessId> = paired.values().copied().collect();
+    let spare = loose.iter().filter(|terminal| !taken.contains(&terminal.process)).map(|&terminal| terminal.clone());
+    Terminals { spare: spare.collect(), paired, deserted }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents::{AgentId, Origin};
+    use crate::hosts;
+
+    #[test]
+    fn a_thread_is_deserted_if_its_terminal_closed_before_they_were_seen_together() {
+        let (host, folder) = (hosts::ALL[0], Some("/api".to_owned()));
+        let terminal =
+            Terminal { host, process: ProcessId { pid: 7, started: 1 }, folder: folder.clone(), settled: false };
+        let thread = Session {
+            id: 1,
+            agent: AgentId(1),
+            host,
+            key: None,
+            process: None,
+            shared: true,
+            lock: None,
+            root: None,
+            transcript: None,
+            headless: false,
+            parent: None,
+            launch_name: None,
+            title: None,
+            origin: Origin::New,
+            hooked: true,
+            began_at: 0,
+            ended: false,
+        };
+        let shared = [(&thread, folder)];
+
+        let closed = pair(pair(Terminals::default(), &[], &[&terminal]), &shared, &[]);
+        assert!(closed.deserted(&thread));
+        assert!(pair(closed, &shared, &[]).deserted(&thread));
+        assert!(!pair(Terminals::default(), &shared, &[]).deserted(&thread), "an editor's thread has no terminal");
+    }
 }

@@ -19,6 +19,8 @@ const CACHE_READS_PER_TOKEN: u64 = 10;
 #[serde(default)]
 pub struct Meter {
     mark: Mark,
+    /// What was spent before this is left out, even if the host writes it down later.
+    since: Option<Timestamp>,
     /// The file was replaced and has shown nothing later than `newest` since.
     replaying: bool,
     newest: Option<Timestamp>,
@@ -29,8 +31,8 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Counts what is written from now on.
-    pub fn at_end(path: &Path) -> Meter {
+    /// Counts what is spent from `now` on.
+    pub fn at_end(path: &Path, now: Timestamp) -> Meter {
         let open = || -> io::Result<Meter> {
             let mut lines = Lines::open(path)?;
             let end = lines.complete_end(0)?;
@@ -38,7 +40,7 @@ impl Meter {
             Ok(Meter { mark: lines.mark(end)?, newest, ..Meter::default() })
         };
         // A host may create the file only with its first turn. Any other error recurs in `read`.
-        open().unwrap_or_default()
+        Meter { since: Some(now), ..open().unwrap_or_default() }
     }
 
     /// Tokens recorded since the last call, with cache reads at a tenth and each response once. What
@@ -75,6 +77,9 @@ impl Meter {
     }
 
     fn charge(&mut self, usage: &Usage) -> u64 {
+        if usage.at.is_some() && usage.at < self.since {
+            return 0;
+        }
         if usage.at > self.newest {
             (self.newest, self.replaying) = (usage.at, false);
         } else if self.replaying && usage.at.is_some() && usage.at < self.newest {

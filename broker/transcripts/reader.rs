@@ -53,7 +53,7 @@ impl<F: Format> Reader for F {
     }
 
     fn meter(&self, path: &Path) -> Meter {
-        Meter::at_end(path)
+        Meter::at_end(path, Timestamp::now())
     }
 
     fn spent(&self, path: &Path, meter: &mut Meter) -> io::Result<u64> {

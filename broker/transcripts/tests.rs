@@ -181,7 +181,7 @@ fn what_is_not_a_file_is_an_error() {
     let error = || since(&Plain, &log.path, &log.cursor, ALL).unwrap_err().kind();
     fs::remove_file(&log.path).unwrap();
     assert_eq!(error(), ErrorKind::NotFound);
-    assert_eq!(Meter::at_end(&log.path), Meter::default());
+    assert_eq!(Meter::default().read(&Plain, &log.path).unwrap_err().kind(), ErrorKind::NotFound);
     assert!(Command::new("mkfifo").arg(&log.path).status().unwrap().success());
     assert_eq!(error(), ErrorKind::InvalidInput);
 }
@@ -199,11 +199,19 @@ fn text_is_masked_and_then_cut() {
 #[test]
 fn a_meter_charges_each_response_once() {
     let log = Log::new("1 cost old 99\n2 cost a");
-    let mut meter = Meter::at_end(&log.path);
+    let mut meter = Meter::at_end(&log.path, Timestamp::UNIX_EPOCH);
     log.append(" 9\n2 cost a 9\n");
     assert_eq!(meter.read(&Plain, &log.path).unwrap(), 10);
     log.append("3 cost b 4\n3 cost a 11\n");
     assert_eq!(meter.read(&Plain, &log.path).unwrap(), 5 + 2);
+}
+
+#[test]
+fn a_meter_leaves_out_what_was_spent_earlier_and_written_late() {
+    let log = Log::new("1 cost old 99\n");
+    let mut meter = Meter::at_end(&log.path, Timestamp::from_second(3).unwrap());
+    log.append("2 cost late 7000\n3 cost a 9\n");
+    assert_eq!(meter.read(&Plain, &log.path).unwrap(), 10);
 }
 
 #[test]
