@@ -39,10 +39,11 @@ def bare_world(request: pytest.FixtureRequest) -> Iterator[World]:
     world = World(Path.home() / "dev", Path(os.environ["SYNAPSE_BIN"]))
     request.node.stash[WORLD] = world
     yield world
-    complaints = world.complaints()
+    # Closing cuts short whatever the model is in the middle of, which is no fault.
+    complaints, faults = world.complaints(), list(world.model.faults)
     world.close()
     assert not complaints
-    assert not world.model.faults, "\n".join(world.model.faults)
+    assert not faults, "\n".join(faults)
 
 
 @pytest.fixture

@@ -208,7 +208,10 @@ def test_the_person_keeps_the_last_word(world, synapse, promise):
 
     if promise.wakes_when_idle:
         api.command("synapse: wake w9-00000000 (mail is attached)")
-        api.terminal.shows("wake dropped")
+        never("a model call for it", lambda: api.model.wakes)
+        # OpenCode shows one toast at a time, and its own about the dropped prompt may come last.
+        if promise.host != "opencode":
+            api.terminal.shows("wake dropped")
 
     api.begin("Look around.", Tool("peers"), thinking := Hold())
     thinking.await_reached()
