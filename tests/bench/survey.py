@@ -35,7 +35,7 @@ VERBS = [
     Verb("peers", "sender"),
     Verb("send echo hello", "queued", {"to": "echo", "text": "hello"}),
     Verb("inbox --all", "backoff", {"all": True}),
-    Verb("threads", "sender"),
+    Verb("threads", "echo"),
     Verb("search backoff", "retry", {"words": "backoff"}),
     Verb("link sender", "Linked", {"agent": "sender"}),
     Verb("read sender", "sender", {"agent": "sender"}),

@@ -1,6 +1,6 @@
 // Usage: tests/sandbox node tests/browser/bench.js [--quick]
 //
-// The canvas with 100 agents and 300 links: what a drag costs, and how soon a change is on screen.
+// The canvas with 100 agents and 300 links: what a drag and a load cost, and how soon a change is on screen.
 
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -67,6 +67,19 @@ async function showing(change) {
   return times;
 }
 
+/** From the start of a reload, by the page's own clock, until every link is in the page. */
+async function loading() {
+  const times = [];
+  for (let sample = 0; sample < SAMPLES / 5; sample++) {
+    await page.reload({ waitUntil: "commit" });
+    const drawn = await page.waitForFunction(
+      () => document.querySelectorAll(".arrow").length >= 300 && performance.now(),
+    );
+    times.push(await drawn.jsonValue());
+  }
+  return times;
+}
+
 const [first, far] = [agents[0], agents[50]];
 const stateChange = (sample) => ({
   act: () => first.hook({ is: "before_tool", name: "Bash", action: { kind: "command", command: `step ${sample}` } }),
@@ -84,11 +97,12 @@ const rows = [
   ["Script a frame, dragging a project", 8, await dragging(await middle(frame(page, "acme-api").locator(".title")))],
   ["A change of state on screen", 100, await showing(stateChange)],
   ["A new or removed link on screen", 100, await showing(linkChange)],
+  ["Loading the page", null, await loading()],
 ];
 console.log("| 100 agents, 300 links | Median | 95th percentile | Goal |\n|---|---|---|---|");
 for (const [name, goal, times] of rows) {
   const at = (part) => `${times.toSorted((a, b) => a - b)[Math.floor(part * times.length)].toFixed(1)} ms`;
-  console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${goal} ms |`);
+  console.log(`| ${name} | ${at(0.5)} | ${at(0.95)} | ${goal ? `${goal} ms` : ""} |`);
 }
 await world.end();
 await browser.close();
