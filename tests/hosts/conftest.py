@@ -39,9 +39,11 @@ def bare_world(request: pytest.FixtureRequest) -> Iterator[World]:
     world = World(Path.home() / "dev", Path(os.environ["SYNAPSE_BIN"]))
     request.node.stash[WORLD] = world
     yield world
-    # Closing cuts short whatever the model is in the middle of, which is no fault.
-    complaints, faults = world.complaints(), list(world.model.faults)
-    world.close()
+    try:
+        # Closing cuts short whatever the model is in the middle of, which is no fault.
+        complaints, faults = world.complaints(), list(world.model.faults)
+    finally:
+        world.close()
     assert not complaints
     assert not faults, "\n".join(faults)
 
