@@ -1,6 +1,6 @@
 //! Hands each command to the crate that runs it.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
@@ -11,7 +11,7 @@ use synapse_client::text::harmless;
 use synapse_client::{Env, mcp};
 use synapse_hooks::{AllHosts, band, doctor, hook, installers, setup, statusline};
 
-use crate::{canvas, demo, help, life};
+use crate::{canvas, demo, help, hosts, life};
 
 /// Connects the coding agents on this machine. Run `synapse setup` once, then start them as usual.
 #[derive(Parser)]
@@ -84,6 +84,12 @@ pub fn main() -> ExitCode {
         catch_unwind(AssertUnwindSafe(|| conclude(run(Arguments { command, json: false })))).ok();
         return ExitCode::SUCCESS;
     }
+    // A host that ignores a hook's arguments runs this, and would take the page for a malformed answer.
+    if words.is_empty() && !io::stdin().is_terminal() {
+        return conclude(
+            write!(io::stderr(), "{}", help::page(&Arguments::command())).map(|()| true).map_err(Into::into),
+        );
+    }
     if matches!(words.iter().map(String::as_str).collect::<Vec<_>>()[..], [] | ["help" | "-h" | "--help"]) {
         return conclude(print(&help::page(&Arguments::command())).map(|()| true).map_err(Into::into));
     }
@@ -122,7 +128,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
         Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,
         Command::Demo(opening) => demo::run(&env, opening, json).await?,
-        Command::Mcp => mcp::serve(env, &AllHosts).await?,
+        Command::Mcp => mcp::serve(env, &AllHosts, hosts::inside_channel()).await?,
         Command::Band => band::run(&env).await?,
         Command::Statusline => statusline::run(&env).await?,
         Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),

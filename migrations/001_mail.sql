@@ -25,7 +25,11 @@ CREATE TABLE agents (
     -- Joined by name, with no process to watch.
     script        INTEGER NOT NULL DEFAULT 0,
     registered    INTEGER NOT NULL DEFAULT 1,
-    offline_since INTEGER
+    offline_since INTEGER,
+    -- Whose links are open: 0 for the agent's own, else those of the sessions that have only inherited its name.
+    tenure        INTEGER NOT NULL DEFAULT 0,
+    -- Another worktree of its project, in which its session works for now.
+    visiting      TEXT
 );
 CREATE INDEX agents_in_folder ON agents (folder) WHERE address IS NOT NULL;
 INSERT INTO agents (id, name, address, generated, naming, script) VALUES (1, 'operator', 'operator', 'operator', 'given', 1);
@@ -52,6 +56,7 @@ CREATE TABLE sessions (
     title       TEXT,
     -- How it came by its agent: new, inherited or own.
     origin      TEXT NOT NULL,
+    tenure      INTEGER NOT NULL,
     hooked      INTEGER NOT NULL,
     began_at    INTEGER NOT NULL,
     ended_at    INTEGER

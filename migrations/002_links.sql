@@ -6,9 +6,9 @@ CREATE TABLE links (
     created_at INTEGER NOT NULL,
     -- When it last delivered context. With more links than room, those that have waited longest go first.
     pulled_at  INTEGER NOT NULL DEFAULT 0,
-    -- Set aside while a session that only inherited that end's name has it.
-    source_shelved INTEGER NOT NULL DEFAULT 0,
-    reader_shelved INTEGER NOT NULL DEFAULT 0,
+    -- The tenure of each end for which it was made. During any other it is set aside.
+    source_tenure INTEGER NOT NULL,
+    reader_tenure INTEGER NOT NULL,
     -- The subscription, as JSON arrays: the kinds that wake the reader, and globs for their refs.
     kinds      TEXT NOT NULL DEFAULT '[]',
     paths      TEXT NOT NULL DEFAULT '[]',
@@ -19,7 +19,7 @@ CREATE INDEX links_from ON links (source);
 CREATE VIEW open_links AS
 SELECT links.*, s.name AS source_name, r.name AS reader_name
 FROM links JOIN agents s ON s.id = source JOIN agents r ON r.id = reader
-WHERE NOT source_shelved AND NOT reader_shelved AND s.registered AND r.registered;
+WHERE source_tenure = s.tenure AND reader_tenure = r.tenure AND s.registered AND r.registered;
 
 -- How far a link's reader has got in one of its source's conversations.
 CREATE TABLE cursors (

@@ -7,15 +7,19 @@ use synapse_client::wire::{ApprovalId, State as Doing, What};
 
 use super::AgentId;
 use crate::gates::Doubt;
+use crate::mail::stint::Stint;
 use crate::state::{Ms, State};
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Activity {
     pub state: Doing,
     /// When `state` was last reported.
     pub since: Ms,
     /// The current tool or file.
     pub doing: Option<String>,
+    /// The folder that its last hook named.
+    pub cwd: String,
+    pub stint: Option<Stint>,
     /// When its last turn ended.
     pub rested_at: Option<Ms>,
     /// The host says that our hooks will run, though none has yet.
@@ -26,6 +30,8 @@ pub struct Activity {
     pub continued: u32,
     /// The ids of its subagents' latest calls to Synapse's tools.
     pub subagent_calls: VecDeque<String>,
+    /// A subagent is running a `synapse` command, which looks just like one of its parent's.
+    pub subagent_in_shell: bool,
     /// The gate dialogs that its subagents have open, each with that subagent's transcript. They outlast its turn.
     pub subagent_dialogs: Vec<(ApprovalId, Option<String>)>,
     /// How many calls of the host's delegating tool are running.

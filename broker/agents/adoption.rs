@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::merge::merge;
 use super::{Agent, AgentId, Naming, OPERATOR, Session, Sighting, names, select, sessions};
+use crate::links::tenure::{self, Tenure};
 use crate::state::{Ms, SECOND, State};
-use crate::{gates, links, mail};
+use crate::{gates, mail};
 
 /// A daemon unloads a thread a minute after its terminal left it.
 const LINGERING: Ms = 65 * SECOND;
@@ -60,12 +61,11 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
         let chosen = s.agent(before.agent)?.naming == Naming::Given;
         if stays && (chosen || resumed(s, seen)?.is_none_or(|resumed| resumed.agent == before.agent)) {
             let earlier = sessions::latest_by_key(s, seen.host, seen.key.as_deref())?;
-            let origin = match earlier
-                .filter(|earlier| earlier.agent == before.agent && earlier.inherited() != before.inherited())
-            {
-                Some(earlier) => take_up(s, &earlier)?,
-                None => before.origin,
-            };
+            let origin =
+                match earlier.filter(|earlier| earlier.agent == before.agent && earlier.tenure != before.tenure) {
+                    Some(earlier) => take_up(s, &earlier)?,
+                    None => before.origin,
+                };
             if !before.ended {
                 sessions::close(s, before, true)?;
             }
@@ -82,6 +82,10 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
     let guessed = s.agent(guess.agent)?;
     match (claim, guess.origin) {
         (Claim::Resumed(earlier), origin) if origin == Origin::New || earlier.agent == guessed.id => {
+            // Unless the guess was right, links that were made for it are meant for this conversation.
+            if origin == Origin::New || guess.inherited() {
+                tenure::correct(s, guessed.id, guess.tenure, earlier.tenure)?;
+            }
             if earlier.agent != guessed.id {
                 merge(s, guessed.id, earlier.agent)?;
             }
@@ -172,25 +176,25 @@ fn vacate(s: &mut State, agent: AgentId) -> Result<bool> {
     }
 }
 
-/// A resumed conversation has the links that it had: all of the agent's, unless it had only inherited the name.
+/// A resumed conversation has the links that it had.
 fn take_up(s: &mut State, earlier: &Session) -> Result<Origin> {
-    if !earlier.inherited() {
-        return links::shelve(s, earlier.agent, false).map(|()| Origin::Own);
+    if sessions::recent(s, earlier.agent, 1)?.iter().any(|latest| latest.tenure != earlier.tenure) {
+        gates::withdraw(s, earlier.agent)?;
     }
-    if !sessions::recent(s, earlier.agent, 1)?.iter().all(Session::inherited) {
-        inherit(s, earlier.agent)?;
-    }
-    Ok(Origin::Inherited)
+    tenure::enter(s, earlier.agent, earlier.tenure)?;
+    Ok(if earlier.inherited() { Origin::Inherited } else { Origin::Own })
 }
 
 /// What the person allowed another session does not pass to this one.
-fn inherit(s: &mut State, agent: AgentId) -> Result<()> {
+fn inherit(s: &mut State, agent: AgentId) -> Result<Tenure> {
+    let tenure = Tenure::fresh();
     gates::withdraw(s, agent)?;
-    links::shelve(s, agent, true)
+    tenure::enter(s, agent, tenure).map(|()| tenure)
 }
 
 fn give_back(s: &mut State, agent: AgentId) -> Result<()> {
-    links::shelve(s, agent, false)?;
+    let last = sessions::recent(s, agent, 1)?.first().map_or(Tenure::OWN, |last| last.tenure);
+    tenure::enter(s, agent, last)?;
     sessions::go_offline(s, agent)
 }
 
@@ -208,7 +212,7 @@ fn grant(s: &mut State, seen: &Sighting, claim: Claim) -> Result<(AgentId, Origi
             if let Some((name, naming)) = name {
                 names::give(s, &s.agent(id)?, &name, naming)?;
             }
-            links::shelve(s, id, false)?;
+            tenure::take_whole(s, id)?;
             Ok((id, Origin::Own))
         }
         Claim::Name(wanted, naming) => {
@@ -223,19 +227,22 @@ fn grant(s: &mut State, seen: &Sighting, claim: Claim) -> Result<(AgentId, Origi
             s.execute("UPDATE agents SET registered = 0 WHERE id = ?", [id])?;
             Ok((id, Origin::New))
         }
-        Claim::Nothing => match only_offline_here(s, seen)? {
-            Some(id) => inherit(s, id).map(|()| (id, Origin::Inherited)),
+        Claim::Nothing => match vacant_here(s, seen)? {
+            Some(id) => inherit(s, id).map(|_| (id, Origin::Inherited)),
             None => Ok((super::add(s, &names::free(s, &generated, None)?, &generated, Naming::Folder)?, Origin::New)),
         },
     }
 }
 
-fn only_offline_here(s: &mut State, seen: &Sighting) -> Result<Option<AgentId>> {
+/// The one offline agent in the folder. Among several, mail and links could be any conversation's, so
+/// only an agent that has nothing but a generated name will do: otherwise suffixes would grow with each start.
+fn vacant_here(s: &mut State, seen: &Sighting) -> Result<Option<AgentId>> {
     if seen.fork || seen.parent.is_some() {
         return Ok(None);
     }
     let here =
-        "SELECT id FROM agents WHERE folder = ? AND address IS NOT NULL AND host = ? AND registered AND NOT script";
+        "SELECT id FROM agents WHERE folder = ? AND address IS NOT NULL AND host = ? AND registered AND NOT script
+                ORDER BY length(name), name";
     let mut offline = Vec::new();
     for agent in s.column(here, (&seen.folder, seen.host.id()))? {
         // Ending one session can merge two agents, so the list is checked as it is walked.
@@ -243,7 +250,18 @@ fn only_offline_here(s: &mut State, seen: &Sighting) -> Result<Option<AgentId>> 
             offline.push(agent);
         }
     }
-    Ok(offline.first().copied().filter(|_| offline.len() == 1))
+    if let [only] = offline[..] {
+        return Ok(Some(only));
+    }
+    let bare = "SELECT 1 FROM agents WHERE id = ?1 AND naming = 'folder'
+                AND NOT EXISTS (SELECT 1 FROM open_links WHERE source = ?1 OR reader = ?1)
+                AND NOT EXISTS (SELECT 1 FROM questions WHERE asker = ?1 OR askee = ?1)";
+    for agent in offline {
+        if s.exists(bare, [agent])? && mail::unread(s, agent)? == 0 {
+            return Ok(Some(agent));
+        }
+    }
+    Ok(None)
 }
 
 fn take_name(s: &mut State, agent: &Agent, wanted: &str, naming: Naming) -> Result<()> {
@@ -269,7 +287,7 @@ pub fn retitle(s: &mut State, agent: AgentId, title: &str) -> Result<AgentId> {
     match s.holder(&name)? {
         Some(holder) if holder.id != agent.id && !s.is_live(&holder)? => {
             merge(s, agent.id, holder.id)?;
-            links::shelve(s, holder.id, false).map(|()| holder.id)
+            tenure::take_whole(s, holder.id).map(|()| holder.id)
         }
         _ => take_name(s, &agent, &name, Naming::Title).map(|()| agent.id),
     }
@@ -296,13 +314,12 @@ pub fn bequeath(s: &mut State, gone: &Session) -> Result<bool> {
         return Ok(false);
     }
     // In a created agent's folder the name is the session's by right, links and all.
-    if agent.home.is_none() {
-        inherit(s, agent.id)?;
-    }
-    s.execute(
-        "UPDATE sessions SET origin = ? WHERE id = ?",
-        (if agent.home.is_none() { Origin::Inherited } else { Origin::Own }.word(), heir.id),
-    )?;
+    let (origin, tenure) = match agent.home {
+        Some(_) => tenure::take_whole(s, agent.id).map(|()| (Origin::Own, Tenure::OWN))?,
+        None => (Origin::Inherited, inherit(s, agent.id)?),
+    };
+    tenure::correct(s, heir.agent, heir.tenure, tenure)?;
+    s.execute("UPDATE sessions SET origin = ? WHERE id = ?", (origin.word(), heir.id))?;
     crate::claims::lapse(s, agent.id)?;
     merge(s, heir.agent, agent.id)?;
     Ok(true)

@@ -54,7 +54,7 @@ pub fn identify(s: &mut State, token: wire::Role, caller: &Caller) -> Result<Ask
         asker.subagent = mark.is_some_and(|mark| mark.subagent || mark.call.as_ref().is_some_and(by_subagent));
         asker.who = Ok(session.agent);
         if caller.mcp {
-            asker.folder = s.agent(session.agent)?.folder.map(PathBuf::from);
+            asker.folder = s.agent(session.agent)?.workplace().map(PathBuf::from);
         }
     } else if let Some(name) = &caller.agent {
         asker.who = Ok(script(s, name, caller.cwd.as_deref())?);

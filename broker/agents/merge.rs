@@ -50,8 +50,8 @@ pub fn merge(s: &mut State, from: AgentId, into: AgentId) -> Result<()> {
     s.execute("UPDATE sessions SET parent = NULL WHERE parent = ?1 AND agent = ?1", [into])?;
     s.execute("UPDATE agents SET home = NULL WHERE id = ?", [from])?;
     s.execute(
-        "UPDATE agents SET (host, folder, project, checkout, script, offline_since, armed, halted, wake) =
-           (SELECT host, folder, project, checkout, script, offline_since, armed, halted, wake FROM agents WHERE id = ?1),
+        "UPDATE agents SET (host, folder, project, checkout, script, offline_since, armed, halted, wake, visiting) =
+           (SELECT host, folder, project, checkout, script, offline_since, armed, halted, wake, visiting FROM agents WHERE id = ?1),
            home = coalesce(home, ?3), registered = 1 WHERE id = ?2",
         (from, into, &was.home),
     )?;

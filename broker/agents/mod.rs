@@ -28,7 +28,8 @@ pub use self::names::Naming;
 pub use self::rename::{rename, unregister};
 pub use self::roster::{broker_status, peers, state_of, status};
 pub use self::sessions::{Session, Sighting};
-use crate::projects;
+use crate::processes;
+use crate::projects::{self, Checkout};
 use crate::state::{DAY, State};
 use crate::store::Word;
 
@@ -63,6 +64,8 @@ pub struct Agent {
     pub folder: Option<String>,
     pub project: Option<String>,
     pub checkout: Option<String>,
+    /// Another worktree of its project, in which its session works for now.
+    pub visiting: Option<String>,
     pub home: Option<String>,
     pub description: Option<String>,
     pub script: bool,
@@ -75,6 +78,11 @@ impl Agent {
     pub fn machine(&self) -> Option<&str> {
         crate::team::machine_in(&self.name)
     }
+
+    /// The folder whose files it means.
+    pub fn workplace(&self) -> Option<&str> {
+        self.visiting.as_deref().or(self.folder.as_deref())
+    }
 }
 
 /// Selects [`Agent`]s, with the given conditions.
@@ -82,7 +90,7 @@ macro_rules! select {
     ($conditions:literal) => {
         concat!(
             "SELECT id, name, address IS NOT NULL, generated, naming, host, folder, project, checkout, home, description, ",
-            "script, registered FROM agents WHERE ",
+            "script, registered, visiting FROM agents WHERE ",
             $conditions
         )
     };
@@ -93,35 +101,21 @@ impl TryFrom<&Row<'_>> for Agent {
     type Error = rusqlite::Error;
 
     fn try_from(row: &Row) -> rusqlite::Result<Self> {
-        let (
-            id,
-            name,
-            listed,
-            generated,
-            Word(naming),
-            host,
-            folder,
-            project,
-            checkout,
-            home,
-            description,
-            script,
-            registered,
-        ) = row.try_into()?;
         Ok(Self {
-            id,
-            name,
-            listed,
-            generated,
-            naming,
-            host,
-            folder,
-            project,
-            checkout,
-            home,
-            description,
-            script,
-            registered,
+            id: row.get(0)?,
+            name: row.get(1)?,
+            listed: row.get(2)?,
+            generated: row.get(3)?,
+            naming: row.get::<_, Word<_>>(4)?.0,
+            host: row.get(5)?,
+            folder: row.get(6)?,
+            project: row.get(7)?,
+            checkout: row.get(8)?,
+            home: row.get(9)?,
+            description: row.get(10)?,
+            script: row.get(11)?,
+            registered: row.get(12)?,
+            visiting: row.get(13)?,
         })
     }
 }
@@ -159,9 +153,26 @@ fn settle_in(s: &State, agent: AgentId, folder: &str) -> Result<()> {
         .as_ref()
         .map(|checkout| (checkout.repository.to_string_lossy(), checkout.top.to_string_lossy()))
         .unzip();
-    let update = "UPDATE agents SET folder = ?2, project = ?3, checkout = ?4
-                  WHERE id = ?1 AND (folder, project, checkout) IS NOT (?2, ?3, ?4)";
+    let update = "UPDATE agents SET folder = ?2, project = ?3, checkout = ?4, visiting = NULL
+                  WHERE id = ?1 AND (folder, project, checkout, visiting) IS NOT (?2, ?3, ?4, NULL)";
     s.execute(update, (agent, folder, project.as_deref().unwrap_or(folder), top.as_deref())).map(drop)
+}
+
+/// Follows a session among its project's worktrees. Its folder stays, since the next session there inherits by it.
+pub fn follow(s: &mut State, agent: AgentId, cwd: &str) -> Result<()> {
+    if s.activity_of(agent).cwd == cwd {
+        return Ok(());
+    }
+    cwd.clone_into(&mut s.activity_of(agent).cwd);
+    let agent = s.agent(agent)?;
+    let in_project = |checkout: &Checkout| checkout.repository.to_str() == agent.project.as_deref();
+    let Some(Checkout { top, .. }) = projects::checkout(&processes::real(cwd)).filter(in_project) else {
+        return Ok(());
+    };
+    let started_in = agent.folder.as_ref().and_then(|folder| projects::checkout(Path::new(folder)));
+    let (away, top) = (started_in.is_some_and(|checkout| checkout.top != top), top.to_string_lossy());
+    let update = "UPDATE agents SET checkout = ?2, visiting = ?3 WHERE id = ?1 AND checkout IS NOT ?2";
+    s.execute(update, (agent.id, &top, away.then_some(&top))).map(drop)
 }
 
 /// Takes off the lists the agents that have long been offline with nothing to keep them there.

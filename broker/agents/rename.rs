@@ -39,11 +39,15 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
     }
     // Taking the name on purpose makes the agent whole, also for a session that had only inherited it.
     if !on_a_peers_word && naming == Naming::Given && names::address(&name) == names::address(&agent.name) {
+        // The person approved no link to another machine for this conversation.
+        if !asker.is_operator() && s.session(agent.id)?.is_some_and(|session| session.inherited()) {
+            team::end_outward(s, [agent.id; 2])?;
+        }
         s.execute(
             "UPDATE sessions SET origin = 'own' WHERE agent = ? AND ended_at IS NULL AND origin <> 'own'",
             [agent.id],
         )?;
-        links::shelve(s, agent.id, false)?;
+        links::tenure::take_whole(s, agent.id)?;
     }
     names::give(s, &agent, &name, naming)?;
     if asker.is_operator() && name != was && !agent.script {

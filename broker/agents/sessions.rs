@@ -7,6 +7,7 @@ use synapse_client::wire::{Caller, State as Doing, What};
 use super::adoption::{self, Origin};
 use super::{AgentId, merge};
 use crate::hosts::{self, HostRef};
+use crate::links::tenure::Tenure;
 use crate::processes::{self, ProcessId};
 use crate::state::{Ms, State};
 use crate::store::Word;
@@ -28,6 +29,7 @@ pub struct Session {
     pub launch_name: Option<String>,
     pub title: Option<String>,
     pub origin: Origin,
+    pub tenure: Tenure,
     /// One of its hooks has run. Until then all that is known of it is second hand, and may be revised.
     pub hooked: bool,
     pub began_at: Ms,
@@ -97,7 +99,7 @@ macro_rules! select {
     ($conditions:literal) => {
         concat!(
             "SELECT id, agent, host, key, pid, started, shared, lock, root, transcript, headless, parent, launch_name, title, ",
-            "origin, hooked, began_at, ended_at IS NOT NULL FROM sessions ",
+            "origin, hooked, began_at, ended_at IS NOT NULL, tenure FROM sessions ",
             $conditions
         )
     };
@@ -126,13 +128,14 @@ impl TryFrom<&Row<'_>> for Session {
             hooked: row.get(15)?,
             began_at: row.get(16)?,
             ended: row.get(17)?,
+            tenure: Tenure(row.get(18)?),
         })
     }
 }
 
 impl Session {
     pub fn inherited(&self) -> bool {
-        self.origin == Origin::Inherited
+        self.tenure != Tenure::OWN
     }
 
     /// Silence and sleep say nothing. With neither process nor lock to watch, only its last hook ends it.
@@ -255,7 +258,8 @@ fn begin(
     let parent = seen.parent.as_ref().map(|parent| parent.agent).filter(|parent| *parent != agent);
     let id = s.insert(
         "INSERT INTO sessions (agent, host, key, pid, started, shared, lock, root, transcript, headless, parent, launch_name,
-                               title, origin, hooked, began_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                               title, origin, hooked, began_at, tenure)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT tenure FROM agents WHERE id = ?1))",
         (
             agent, seen.host.id(), &seen.key, pid, started, seen.shared, &seen.lock, &seen.root, &seen.transcript, seen.headless,
             parent, &seen.launch_name, &seen.title, origin.word(), seen.by_hook(), began_at,
@@ -320,6 +324,7 @@ pub fn note_label(s: &State, session: &Session, caller: &Caller) -> Result<()> {
 /// A session that no hook has confirmed leaves no trace.
 pub fn close(s: &mut State, session: &Session, keep: bool) -> Result<()> {
     gates::remove_markers(s, session)?;
+    mail::stint::review(s, session.agent)?;
     match keep {
         true => s.execute("UPDATE sessions SET ended_at = ? WHERE id = ?", (s.now, session.id))?,
         false => s.execute("DELETE FROM sessions WHERE id = ?", [session.id])?,

@@ -156,6 +156,7 @@ mod tests {
             launch_name: None,
             title: None,
             origin: Origin::New,
+            tenure: crate::links::tenure::Tenure::OWN,
             hooked: true,
             began_at: 0,
             ended: false,

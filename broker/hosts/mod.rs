@@ -67,6 +67,11 @@ pub trait Host: Sync {
         None
     }
 
+    /// The folder with the transcripts of a session's subagents, if hooks don't name those.
+    fn subagent_folder(&self, _transcript: &Path, _key: &str) -> Option<PathBuf> {
+        None
+    }
+
     /// Whether an MCP request shows that a subagent made it, by itself or by its call's id.
     fn mcp_tells_subagents(&self) -> bool {
         true
@@ -173,6 +178,13 @@ pub fn classify(process: &Process) -> Option<(HostRef, Role)> {
     ALL.iter().find_map(|host| Some((*host, host.role(process)?)))
 }
 
+/// Whether this process runs inside a session that was launched with Synapse as a channel.
+pub fn inside_channel() -> bool {
+    let processes = Processes::below(None);
+    let nearest = processes.ancestors(std::process::id()).find_map(|process| Some((classify(&process)?.0, process)));
+    nearest.is_some_and(|(host, process)| host.has_channel(&process))
+}
+
 fn parent(process: &Process) -> Option<Process> {
     Processes::below(None).get(process.parent)
 }
@@ -197,12 +209,16 @@ fn subcommand<'a>(args: &'a [String], valued: &[&str]) -> Option<&'a str> {
     None
 }
 
-/// For a host that is headless by an option, and no session under one of its `utilities`.
-fn role_of(args: &[String], headless: &[&str], valued: &[&str], utilities: &[&str]) -> Role {
-    let is_utility = subcommand(args, valued).is_some_and(|command| utilities.contains(&command));
+/// For a host that is headless by an option, and no session under one of its `utilities`, which are subcommands
+/// and options. Only `switches` may precede a subcommand: after another option the same word may be a folder's name.
+fn role_of(args: &[String], headless: &[&str], switches: &[&str], utilities: &[&str]) -> Role {
+    let first = args.iter().find(|arg| !switches.contains(&arg.as_str()));
+    let mut telling = first.into_iter().chain(args.iter().filter(|arg| arg.starts_with('-')));
     if has_option(args, headless) {
         Role::Headless
-    } else if is_utility || has_option(args, &["-v", "--version", "-h", "--help"]) {
+    } else if telling.any(|arg| utilities.contains(&arg.as_str()))
+        || has_option(args, &["-v", "--version", "-h", "--help"])
+    {
         Role::Utility
     } else {
         Role::Terminal
@@ -253,6 +269,13 @@ mod tests {
             ("claude", "claude --model opus -p hello", Some(("claude", Role::Headless))),
             ("claude", "claude mcp get synapse", Some(("claude", Role::Utility))),
             ("claude", "claude --name doctor", Some(("claude", Role::Terminal))),
+            ("claude", "claude --add-dir src config", Some(("claude", Role::Terminal))),
+            ("claude", "claude --dangerously-skip-permissions mcp list", Some(("claude", Role::Utility))),
+            ("claude", "claude --chrome-native-host", Some(("claude", Role::Utility))),
+            ("node", "node /usr/bin/gemini --include-directories hooks", Some(("gemini", Role::Terminal))),
+            ("node", "node /usr/bin/gemini -m flash --list-sessions", Some(("gemini", Role::Utility))),
+            ("MainThread", "/lib/copilot --plugin-dir docs", Some(("copilot", Role::Terminal))),
+            ("codex", "codex --add-dir review", Some(("codex", Role::Terminal))),
             ("codex", "/vendor/codex resume --last", Some(("codex", Role::Terminal))),
             ("codex", "codex -p exec", Some(("codex", Role::Terminal))),
             ("codex", "codex -c a=b exec hello", Some(("codex", Role::Headless))),

@@ -62,8 +62,10 @@ pub async fn run(env: &Env, detached: bool) -> Result<()> {
         _ = interrupt.recv() => home::set_marker(&home.stopped())?,
     }
     tracing::info!("stopping");
-    // Waits for the jobs in progress. The next broker recovers the log as it would after a crash.
+    // Waits for the jobs in progress.
     app.store.run(Durability::Written, |_| Ok(())).await?;
+    // Failing that, the next broker recovers the log as it would after a crash.
+    store::settle(&home).unwrap_or_else(|error| tracing::warn!("checkpoint: {error:#}"));
     // Ending here gives up the port and both locks at once, with no thread left to write.
     std::process::exit(0)
 }

@@ -35,6 +35,18 @@ impl Advance {
     pub fn through_pushed(link: i64, last: i64) -> Self {
         Self { link, conversation: String::new(), cursor: Cursor::default(), pushed: Some(last) }
     }
+
+    /// The move that undoes this one. What another machine has pushed is not kept.
+    pub fn way_back(&self, s: &State) -> Result<Option<Self>> {
+        let Self { link, conversation, pushed, .. } = self;
+        let cursor = stored_cursor(s, *link, conversation)?;
+        Ok(pushed.is_none().then(|| Self { link: *link, conversation: conversation.clone(), cursor, pushed: None }))
+    }
+}
+
+fn stored_cursor(s: &State, link: i64, conversation: &str) -> Result<Cursor> {
+    let stored = s.find("SELECT cursor FROM cursors WHERE link = ? AND conversation = ?", (link, conversation))?;
+    Ok(stored.map(|Json(cursor)| cursor).unwrap_or_default())
 }
 
 #[derive(Default)]
@@ -114,8 +126,7 @@ pub fn gather(s: &State, link: i64, source: AgentId, name: String, created_at: M
             break;
         }
         let Some((path, conversation)) = session.transcript.zip(session.key) else { continue };
-        let stored = s.find("SELECT cursor FROM cursors WHERE link = ? AND conversation = ?", (link, &conversation))?;
-        let cursor: Cursor = stored.map(|Json(cursor)| cursor).unwrap_or_default();
+        let cursor = stored_cursor(s, link, &conversation)?;
         // A transcript that can't be read keeps its cursor, and `doctor` says why.
         let Ok(mut recent) = session.host.facts().transcript.since(Path::new(&path), &cursor, want) else { continue };
         recent.entries.append(&mut news.entries);

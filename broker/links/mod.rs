@@ -3,6 +3,7 @@
 mod context;
 mod read;
 mod subscriptions;
+pub mod tenure;
 
 use anyhow::Result;
 use synapse_client::wire::{Done, Kind, Link, Unlink, What};
@@ -51,6 +52,9 @@ pub fn unlink(s: &mut State, asker: &Asker, call: Unlink) -> Result<Done> {
         }
     }
     let done = match removed.is_empty() {
+        true if call.inward != call.outward => {
+            format!("Nothing changed: {}.", describe(&directions(&a, &b, call.inward, call.outward), "did not read"))
+        }
         true => format!("{} and {} were not linked.", a.name, b.name),
         false => format!("Unlinked: {}.", describe(&removed, "no longer reads")),
     };
@@ -87,12 +91,18 @@ fn describe(directions: &[(&Agent, &Agent)], verb: &str) -> String {
 pub fn connect(s: &mut State, source: &Agent, reader: &Agent, knows: Option<AgentId>) -> Result<()> {
     // One that was set aside was another session's; its subscription and its place don't carry over.
     s.execute(
-        "INSERT OR REPLACE INTO links (source, reader, created_at) VALUES (?, ?, ?)",
+        "INSERT OR REPLACE INTO links (source, reader, created_at, source_tenure, reader_tenure)
+         SELECT s.id, r.id, ?3, s.tenure, r.tenure FROM agents s, agents r WHERE s.id = ?1 AND r.id = ?2",
         (source.id, reader.id, s.now),
     )?;
     s.record(&[source.id, reader.id], What::Linked { from: source.name.clone(), to: reader.name.clone() })?;
-    tell(s, knows, source, &format!("linked: {} now reads your conversation.", reader.name))?;
-    tell(s, knows, reader, &format!("linked: you now read {}.", source.name))
+    let [to_source, to_reader] = news_of_link(&source.name, &reader.name);
+    tell(s, knows, source, &to_source)?;
+    tell(s, knows, reader, &to_reader)
+}
+
+fn news_of_link(source: &str, reader: &str) -> [String; 2] {
+    [format!("linked: {reader} now reads your conversation."), format!("linked: you now read {source}.")]
 }
 
 /// Whether they were linked.
@@ -131,28 +141,4 @@ pub fn neighbours(s: &State, agent: AgentId) -> Result<(Vec<String>, Vec<String>
 pub fn circle(s: &State, agent: AgentId) -> Result<Vec<AgentId>> {
     let ends = "SELECT ?1 UNION SELECT source FROM open_links WHERE reader = ?1 UNION SELECT reader FROM open_links WHERE source = ?1";
     s.column(ends, [agent])
-}
-
-/// Sets an agent's links aside for a session that has only inherited its name, or brings them back.
-pub fn shelve(s: &mut State, agent: AgentId, shelved: bool) -> Result<()> {
-    let open = "SELECT source, reader, source_name, reader_name FROM open_links WHERE source = ?1 OR reader = ?1";
-    let before: Vec<(AgentId, AgentId, String, String)> = s.all(open, [agent])?;
-    s.execute("UPDATE links SET source_shelved = ?2 WHERE source = ?1 AND source_shelved <> ?2", (agent, shelved))?;
-    s.execute("UPDATE links SET reader_shelved = ?2 WHERE reader = ?1 AND reader_shelved <> ?2", (agent, shelved))?;
-    let after = s.all(open, [agent])?;
-    let (more, fewer) = if shelved { (&before, &after) } else { (&after, &before) };
-    let name = s.name(agent)?;
-    for (source, reader, from, to) in more.iter().filter(|link| !fewer.contains(link)).cloned() {
-        let other = if source == agent { reader } else { source };
-        let (gone, back) = (
-            format!("{name} is now a new session, to which your link does not carry over."),
-            format!("Your link with {name} is back."),
-        );
-        // Where the other end never heard that it had gone, there is nothing to tell.
-        let (news, outdated) = if shelved { (gone, back) } else { (back, gone) };
-        s.execute("DELETE FROM notices WHERE agent = ? AND text = ?", (other, outdated))?;
-        mail::notify(s, other, &news)?;
-        s.record(&[source, reader], if shelved { What::Unlinked { from, to } } else { What::Linked { from, to } })?;
-    }
-    Ok(())
 }

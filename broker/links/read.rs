@@ -29,11 +29,7 @@ pub fn readable(s: &State, agent: AgentId, by_operator: bool) -> Result<Vec<Sess
     let mut readable: Vec<Session> = Vec::new();
     for session in sessions::recent(s, agent, CONVERSATIONS)? {
         // A session that only inherited the name shares nothing with those that had it before or after.
-        let apart = |latest: &Session| {
-            latest.inherited() != session.inherited()
-                || latest.inherited() && (latest.shared || latest.process != session.process)
-        };
-        if !by_operator && readable.first().is_some_and(apart) {
+        if !by_operator && readable.first().is_some_and(|latest| latest.tenure != session.tenure) {
             continue;
         }
         if readable.iter().all(|later| later.key != session.key) {

@@ -74,10 +74,20 @@ pub fn confirm(s: &mut State, lease: &Lease) -> Result<()> {
         s.execute("UPDATE deliveries SET announced = 1 WHERE message = ? AND recipient = ?", (message.0, agent))?;
         wakes::no_longer_due(s, agent, *message)?;
     }
+    let (mut notices, mut cursors) = (Vec::new(), Vec::new());
     for notice in &parcel.notices {
-        s.execute("DELETE FROM notices WHERE id = ?", [notice])?;
+        notices.extend(s.find::<String>("DELETE FROM notices WHERE id = ? RETURNING text", [notice])?);
     }
-    parcel.cursors.iter().try_for_each(|advance| links::advance(s, advance))
+    for advance in &parcel.cursors {
+        cursors.extend(advance.way_back(s)?);
+        links::advance(s, advance)?;
+    }
+    if let Some(stint) = s.activity.get_mut(&agent).and_then(|activity| activity.stint.as_mut()) {
+        stint.handed.messages.extend(parcel.messages.into_iter().chain(parcel.announced));
+        stint.handed.notices.extend(notices);
+        stint.handed.cursors.extend(cursors);
+    }
+    Ok(())
 }
 
 /// Marks a message as seen by `agent`, if it wasn't.

@@ -7,6 +7,7 @@ mod recipients;
 pub mod refs;
 mod search;
 mod send;
+pub mod stint;
 mod threads;
 
 use std::collections::BTreeMap;

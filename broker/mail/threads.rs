@@ -20,7 +20,7 @@ const STUB_BYTES: usize = 200;
 pub fn threads(s: &mut State, asker: &Asker, call: Threads) -> Result<ThreadList> {
     let reader = match &call.agent {
         Some(name) if asker.is_operator() => s.named(name)?.id,
-        Some(name) => asker.subject(s, Some(name), "threads --agent AGENT")?.id,
+        Some(name) => asker.as_reader().and(asker.subject(s, Some(name), "threads --agent AGENT"))?.id,
         None => asker.as_reader()?,
     };
     let Some(id) = call.id else {

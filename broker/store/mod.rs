@@ -13,9 +13,9 @@ use std::thread;
 use anyhow::{Context, Result, anyhow};
 use tokio::sync::{broadcast, oneshot};
 
-pub use self::schema::open;
 #[cfg(test)]
 pub use self::schema::open_in_memory;
+pub use self::schema::{open, settle};
 pub use self::sql::{Json, Word};
 use crate::events::Posted;
 use crate::state::{Background, Effect, State, clock};

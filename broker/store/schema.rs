@@ -1,10 +1,11 @@
 //! Opening, migrating and syncing the database file.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rusqlite::Connection;
 use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 use synapse_client::{Home, home};
 
@@ -29,6 +30,11 @@ const UNSYNCED_FOR: Duration = Duration::from_secs(1);
 pub fn open(home: &Home) -> Result<Connection> {
     let path = home.database();
     let opened = || {
+        // SQLite would take it for a new one, and discard the log.
+        let size = |path: &Path| path.metadata().ok().map(|file| file.len());
+        if size(&path) == Some(0) && size(&path.with_extension("db-wal")) > Some(0) {
+            bail!("it is empty, but its log, synapse.db-wal, is not. Restore it, or move both away to start anew");
+        }
         // SQLite gives its side files the mode of the database.
         home::private_file(&path)?;
         let db = Connection::open(&path)?;
@@ -48,6 +54,13 @@ pub fn open(home: &Home) -> Result<Connection> {
         prepare(db)
     };
     opened().with_context(|| format!("cannot use {}, which is left as it is", path.display()))
+}
+
+/// Empties the log into the database, which can then be copied or replaced as one file.
+pub fn settle(home: &Home) -> Result<()> {
+    let db = Connection::open_with_flags(home.database(), OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.busy_timeout(QUIET)?;
+    Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
 }
 
 #[cfg(test)]
@@ -83,8 +96,12 @@ impl Disk {
     }
 
     pub fn commit(&mut self, s: &State) -> Result<()> {
-        let committed =
-            s.execute("COMMIT", ()).map(drop).context("the database could not be written; is the disk full?");
+        let committed = s.execute("COMMIT", ()).map(drop).map_err(|error| {
+            let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+            let full =
+                matches!(code, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) | Some(ErrorCode::Unknown));
+            error.context(format!("the database could not be written{}", if full { "; is the disk full?" } else { "" }))
+        });
         if !s.db.is_autocommit() {
             s.execute("ROLLBACK", ())?;
         }

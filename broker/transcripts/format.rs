@@ -18,6 +18,19 @@ pub trait Format: Sync {
     fn replay(&self) -> Option<Box<dyn Replay>> {
         None
     }
+
+    fn retraction(&self) -> Retraction {
+        Retraction::Never
+    }
+}
+
+/// How a transcript shows that a turn which the person stopped has left the conversation.
+pub enum Retraction {
+    Never,
+    /// Nothing follows its prompt, not even word of the interruption.
+    Unanswered,
+    /// Its records are removed.
+    Erased,
 }
 
 /// Is given every line from the end of the file backwards.

@@ -14,6 +14,8 @@ use super::{Entry, Format, Kind, Record, Replay, SCAN_LIMIT, contains};
 const COUNT_LIMIT: u64 = 128 << 10;
 /// How many of the last entries a cursor can recognise in another file.
 const REMEMBERED: usize = 8;
+/// More entries than one response gives.
+const MOST_IN_A_RECORD: usize = 128;
 /// More lines than a host writes before its first prompt.
 const PREAMBLE_LINES: usize = 200;
 
@@ -94,7 +96,8 @@ pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> 
         }
         next.replaying = false;
         next.newest = next.newest.max(found.at);
-        if next.last.len() < REMEMBERED {
+        // A record that is revised repeats all that it said, however much that is.
+        if next.last.len() < REMEMBERED || found.at.is_some() && found.at == next.newest {
             next.last.push(found.digest());
         }
         if chars < want {
@@ -105,7 +108,10 @@ pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> 
             omitted += 1;
         }
     }
-    next.last.extend(cursor.last.iter().take(REMEMBERED - next.last.len()));
+    let same_record = next.newest == cursor.newest && next.newest.is_some();
+    let room = if same_record { MOST_IN_A_RECORD } else { REMEMBERED };
+    next.last.extend(cursor.last.iter().take(room.saturating_sub(next.last.len())));
+    next.last.truncate(MOST_IN_A_RECORD);
     entries.reverse();
     Ok(Recent { entries, omitted, omitted_more: !caught_up && walk.end > start, cursor: next })
 }

@@ -16,7 +16,7 @@ mod tests;
 mod turns;
 
 pub use entry::{Entry, Kind, cut, entry};
-pub use format::{Format, Origin, Record, Replay, Turn, Usage, contains};
+pub use format::{Format, Origin, Record, Replay, Retraction, Turn, Usage, contains};
 pub use history::{Cursor, Page, Recent};
 #[cfg(test)]
 pub use history::{page, since, understood};

@@ -29,6 +29,11 @@ pub trait Reader: Sync {
         Ok(None)
     }
 
+    /// Whether the turn that `began` is no longer part of the conversation. `interrupted` if a hook said so.
+    fn took_back(&self, _path: &Path, _began: Timestamp, _interrupted: bool) -> io::Result<bool> {
+        Ok(false)
+    }
+
     /// The `from` at which [`Self::origins`] tells of the prompt that is being submitted.
     fn start_of_prompt(&self, _path: &Path) -> io::Result<u64> {
         Ok(0)
@@ -62,6 +67,10 @@ impl<F: Format> Reader for F {
 
     fn turn_ended(&self, path: &Path) -> io::Result<Option<Timestamp>> {
         turns::turn_ended(self, path)
+    }
+
+    fn took_back(&self, path: &Path, began: Timestamp, interrupted: bool) -> io::Result<bool> {
+        turns::took_back(self, path, began, interrupted)
     }
 
     fn start_of_prompt(&self, path: &Path) -> io::Result<u64> {

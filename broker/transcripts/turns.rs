@@ -6,7 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::lines::{Lines, Piece};
-use super::{Format, Origin, Record, SCAN_LIMIT, Turn};
+use super::{Format, Origin, Record, Retraction, SCAN_LIMIT, Turn};
 
 /// How far back the last word on turns is looked for.
 const LOOKBACK: u64 = 8 << 20;
@@ -45,6 +45,32 @@ pub fn turn_ended(format: &dyn Format, path: &Path) -> io::Result<Option<Timesta
     Ok(previous(format, &mut lines, end)?
         .filter(|(_, record)| record.turn == Turn::Ended)
         .and_then(|(_, record)| record.at))
+}
+
+pub fn took_back(format: &dyn Format, path: &Path, began: Timestamp, interrupted: bool) -> io::Result<bool> {
+    let mut lines = Lines::open(path)?;
+    let (mut end, floor) = (lines.len, lines.len.saturating_sub(LOOKBACK));
+    match format.retraction() {
+        Retraction::Never => Ok(false),
+        Retraction::Unanswered => Ok(interrupted
+            && previous(format, &mut lines, end)?.is_some_and(|(_, last)| matches!(last.turn, Turn::Prompted(_)))),
+        // A file that has not been written since says nothing of the turn.
+        Retraction::Erased if Timestamp::try_from(path.metadata()?.modified()?).is_ok_and(|at| at <= began) => {
+            Ok(false)
+        }
+        Retraction::Erased => {
+            let mut replay = format.replay();
+            while end > floor {
+                let piece = lines.before(end)?;
+                let record = |line| replay.as_mut().map_or_else(|| format.record(line), |replay| replay.record(line));
+                if let Some(last) = lines.line(&piece)?.and_then(record) {
+                    return Ok(last.at.is_some_and(|at| at < began));
+                }
+                end = piece.start;
+            }
+            Ok(floor == 0)
+        }
+    }
 }
 
 /// The record in `piece`, with a prompt's origin settled and nothing left in it that shouldn't be

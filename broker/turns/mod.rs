@@ -11,6 +11,7 @@ use synapse_client::wire::{Answer, Caller, Hook, Moment, PROBE_PREFIX, Prompt, S
 
 pub use self::briefing::{Briefing, Wanted};
 use crate::agents::{self, AgentId, Session, sessions};
+use crate::mail::stint;
 use crate::refusal::refuse;
 use crate::state::State;
 use crate::transcripts::forwarded;
@@ -37,6 +38,9 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
     let Some(session) = agents::session_of_hook(s, caller, host, &hook)? else { return Ok(Answer::default()) };
     sessions::note_label(s, &session, caller)?;
     delegation::attribute(s, &session, &mut hook);
+    if let Some(cwd) = hook.cwd.as_ref().filter(|_| !hook.session.subagent) {
+        agents::follow(s, session.agent, cwd)?;
+    }
     let turn = Turn { session: &session, agent: session.agent, hook: &hook, pid: caller.pid };
     gates::settle_doubt(s, &session)?;
     wakes::look_for_receipt(s, &session)?;
@@ -64,6 +68,7 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
         }
         Moment::Interrupt if hook.session.subagent => Ok(Answer::default()),
         Moment::Interrupt => {
+            stint::interrupt(s, turn.agent);
             gates::halt(s, turn.agent)?;
             wakes::turn_over(s, turn.agent, wakes::Ending::Interrupted)?;
             gates::close_dialogs(s, turn.agent)?;
@@ -100,6 +105,7 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
 }
 
 fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
+    stint::review(s, turn.agent)?;
     let mut woken = None;
     match prompt {
         Prompt::Wake { ticket } => match wakes::answer_door(s, turn, ticket)? {
@@ -124,6 +130,7 @@ fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
     if woken.is_none() {
         mail::questions::remind(s, turn.agent)?;
     }
+    stint::begin(s, turn.session);
     let briefing = briefing::for_hook(s, turn, true)?;
     match woken {
         Some(wake) => wakes::record_shown(s, wake, &briefing.text)?,
@@ -133,9 +140,11 @@ fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
 }
 
 fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
+    s.activity_of(turn.agent).stint = None;
     wakes::meter(s, turn)?;
     wakes::turn_over(s, turn.agent, wakes::Ending::Finished)?;
     if can_continue && let Some(wake) = wakes::prolong(s, turn)? {
+        stint::begin(s, turn.session);
         s.set_doing(turn.agent, Doing::Working, None)?;
         let briefing = briefing::for_hook(s, turn, true)?;
         wakes::record_shown(s, wake, &briefing.text)?;

@@ -33,14 +33,17 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
                 calls.truncate(SUBAGENT_CALLS);
                 calls.push_front(call.clone());
             }
-            (Action::Command { command }, _)
-                if synapse_verbs(command).iter().any(|verb| MAIL_VERBS.contains(&verb.as_str())) =>
-            {
-                return block(NOT_A_SUBAGENTS.into());
+            (Action::Command { command }, _) => {
+                let verbs = synapse_verbs(command);
+                if verbs.iter().any(|verb| MAIL_VERBS.contains(&verb.as_str())) {
+                    return block(NOT_A_SUBAGENTS.into());
+                }
+                s.activity_of(turn.agent).subagent_in_shell |= !verbs.is_empty();
             }
             _ => {}
         }
     } else {
+        s.activity_of(turn.agent).subagent_in_shell = false;
         s.set_doing(turn.agent, Doing::Working, Some(summary(tool)))?;
     }
     let wake = wakes::meter(s, turn)?;
@@ -86,6 +89,9 @@ fn conclude(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
         wakes::record_deed(s, wake, &summary(tool), &tool.action, turn.hook.cwd.as_deref())?;
     }
     if turn.hook.session.subagent {
+        if matches!(&tool.action, Action::Command { command } if !synapse_verbs(command).is_empty()) {
+            s.activity_of(turn.agent).subagent_in_shell = false;
+        }
         // It may work on after its parent's turn has ended, so it says nothing of the parent but that a dialog closed.
         if s.doing(turn.agent) == Doing::Waiting {
             s.set_doing(turn.agent, Doing::Working, None)?;
@@ -100,6 +106,13 @@ fn conclude(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
 fn summary(tool: &Tool) -> String {
     let name = &tool.name;
     let text = match &tool.action {
+        // What follows Synapse's own verbs is for the recipient alone.
+        Action::Command { command }
+            if command.contains("synapse")
+                && let Some(verb) = synapse_verbs(command).first() =>
+        {
+            format!("{name}: synapse {verb}")
+        }
         Action::Command { command } => {
             format!("{name}: {}", secrets::mask(&command[..command.floor_char_boundary(SUMMARY_CHARS * 16)]))
         }

@@ -1,13 +1,15 @@
 //! Tokens, from the hosts' own usage records, and what happens to a turn that spends too many.
 
+use std::fs::{self, DirEntry};
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use synapse_client::wire::{Id, WakeId};
 
 use super::{Wake, ledger, policy};
 use crate::agents::{AgentId, OPERATOR, Session};
-use crate::state::{Ms, SECOND, State};
+use crate::state::{Ms, SECOND, State, timestamp};
 use crate::store::Json;
 use crate::transcripts::Meter;
 use crate::turns::Turn;
@@ -38,14 +40,30 @@ pub(super) fn start(s: &State, session: &Session) -> Result<()> {
 /// Brings the charge up to date at a hook event. Returns the wake that the turn belongs to, if any.
 pub fn meter(s: &State, turn: &Turn) -> Result<Option<WakeId>> {
     let guard = gates::guard(s, turn.agent)?;
-    if guard.wake.is_some() {
+    if let Some(wake) = guard.wake {
+        let unnamed = subagent_transcripts(s, turn.session, wake)?;
         // A transcript that appears during a wake holds only what that wake has caused.
-        for path in turn.session.transcript.iter().chain(&turn.hook.subagent_transcript) {
+        for path in turn.session.transcript.iter().chain(&turn.hook.subagent_transcript).chain(&unnamed) {
             watch(s, guard.payer, turn.session, path, |_| Meter::default())?;
         }
         read_meters(s, guard.payer)?;
     }
     Ok(guard.wake)
+}
+
+/// Those that no hook names, and that have been written since the wake.
+fn subagent_transcripts(s: &State, session: &Session, wake: WakeId) -> Result<Vec<String>> {
+    let own = session.transcript.as_ref().zip(session.key.as_ref());
+    let folder = own.and_then(|(path, key)| session.host.subagent_folder(Path::new(path), key));
+    // It appears with the first subagent.
+    let Some(Ok(files)) = folder.map(fs::read_dir) else { return Ok(Vec::new()) };
+    let woken = timestamp(s.value("SELECT at FROM wakes WHERE id = ?", [wake.0])?);
+    let recent = |file: &DirEntry| Some(Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok()? >= woken);
+    Ok(files
+        .flatten()
+        .filter(|file| recent(file) == Some(true))
+        .filter_map(|file| file.path().into_os_string().into_string().ok())
+        .collect())
 }
 
 fn watch(s: &State, payer: AgentId, session: &Session, path: &str, meter: impl FnOnce(&Path) -> Meter) -> Result<()> {

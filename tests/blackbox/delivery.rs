@@ -282,3 +282,33 @@ fn replying_to_a_message_that_was_never_shown_does_not_swallow_it() {
     has(api.after("ls").context(), "> which port?");
     assert_eq!(world.json("threads t1")["threads"][0]["messages"][0]["to"][0]["state"], "answered");
 }
+
+#[test]
+fn what_came_with_a_prompt_that_was_taken_back_comes_again() {
+    let world = World::new();
+    let (api, web) = (world.claude("api"), world.claude("web"));
+    world.ok("link web api --out");
+    web.typed("style the header");
+    world.ok("send api 'main is red'");
+    let stopped = |answered: bool| {
+        let shown = api.prompt("go").context().to_owned();
+        api.typed("go");
+        answered.then(|| api.replied("On it", 1));
+        api.hook("Interrupt", json!({}));
+        shown
+    };
+    lacks(&stopped(false), "possible repeat");
+    let again = stopped(true);
+    for part in ["possible repeat]\n> main is red", "you now read web", "was told > style the header"] {
+        has(&again, part);
+    }
+    api.prompt("go").nothing();
+}
+
+#[test]
+fn peers_see_that_an_agent_sends_but_not_what() {
+    let world = World::new();
+    let api = world.claude("api");
+    api.before("cd . && synapse send web 'the salary sheet'");
+    assert_eq!(world.peer("api")["doing"], "Bash: synapse send");
+}

@@ -107,7 +107,8 @@ fn the_scan_finds_each_terminal_once_and_can_be_turned_off() {
     launch("api", "claude -c 'claude -su; :'");
     launch("web", "codex -su");
     launch("batch", "codex -su exec");
-    launch("tool", "claude -su mcp");
+    world.write("tool/mcp", "read -r _");
+    launch("tool", "claude mcp");
     assert_eq!(world.live(), [""; 0]);
 
     fs::remove_file(world.path(".synapse/config.toml")).unwrap();

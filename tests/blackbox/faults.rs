@@ -194,3 +194,21 @@ fn output_is_quiet_on_a_closed_pipe_and_plain_off_a_terminal() {
     }
     has(&reader.ok("inbox --all"), "> kept");
 }
+
+#[test]
+fn a_stopped_broker_leaves_one_file_and_an_emptied_database_is_not_taken_for_a_new_one() {
+    let world = World::new();
+    let ci = world.script("ci");
+    let file = |name: &str| world.folder(".synapse").join(name);
+    world.ok("send ci kept");
+    world.ok("broker stop");
+    let copy = std::fs::read(file("synapse.db")).unwrap();
+    world.ok("send ci 'after the copy'");
+    world.ok("broker stop");
+
+    std::fs::write(file("synapse.db"), "").unwrap();
+    std::fs::write(file("synapse.db-wal"), "a log").unwrap();
+    world.run("status").fails("it is empty, but its log");
+    std::fs::write(file("synapse.db"), copy).unwrap();
+    assert_eq!(ci.mail(), ["kept"]);
+}

@@ -184,9 +184,6 @@ fn a_new_session_inherits_the_one_offline_agents_name_and_mail_but_not_its_links
     new.shell.kill();
     let named = world.claude_with("elsewhere", &[("SYNAPSE_AGENT_NAME", "backend")]).started("startup");
     assert_eq!(named.json("status")["agent"]["reads"], json!(["web"]));
-
-    [world.claude("two"), world.claude("two")].iter().for_each(|session| session.shell.kill());
-    assert_eq!(world.claude("two").name(), "two-3");
 }
 
 #[test]
@@ -259,4 +256,70 @@ fn a_session_that_only_inherited_a_name_shares_nothing_with_the_one_that_had_it(
     has(&shared, "linked talk");
     lacks(&shared, "private talk");
     lacks(&shared, "Earlier");
+}
+
+#[test]
+fn each_inheriting_conversation_keeps_its_own_links_however_it_is_resumed() {
+    let world = World::new();
+    let web = world.claude("web");
+    let conversation = |text: &str, linked: bool| {
+        let session = world.claude("api");
+        session.typed(text);
+        linked.then(|| world.ok("link api web"));
+        session.shell.kill();
+        session
+    };
+    let (first, private, linked) =
+        (conversation("first talk", false), conversation("private talk", false), conversation("linked talk", true));
+    for unlinked in [&first, &private] {
+        let resumed = world.claude_with("api", &[]).resuming(unlinked).started("resume");
+        assert_eq!(resumed.name(), "api");
+        web.run("read api").fails("not linked");
+        lacks(web.prompt("go").context(), " talk");
+        resumed.shell.kill();
+    }
+
+    let found_first = world.claude_with("api", &[]).resuming(&linked);
+    until("the scan has found it", || world.live().contains(&"api".into()));
+    let found_first = found_first.started("resume");
+    assert_eq!(texts(&web.json("read api")["entries"], "text"), ["linked talk"]);
+    found_first.shell.kill();
+
+    // The heir is not told of links that it doesn't have.
+    let fresh = world.claude("api");
+    fresh.prompt("go").nothing();
+    let _switched = fresh.resuming(&linked).started("resume");
+    assert_eq!(texts(&web.json("read api")["entries"], "text"), ["linked talk"]);
+}
+
+#[test]
+fn among_several_offline_agents_a_session_takes_a_bare_name_and_no_mail() {
+    let world = World::new();
+    let quit = |sessions: &[Session]| sessions.iter().for_each(|session| session.shell.kill());
+    quit(&[world.claude("api"), world.claude("api")]);
+    let again = [world.claude("api"), world.claude("api")];
+    assert_eq!(again.each_ref().map(Caller::name), ["api", "api-2"]);
+    quit(&again);
+    world.ok("send api,api-2 'for one of them'");
+    for _ in 0..2 {
+        let third = world.claude("api");
+        third.prompt("go").nothing();
+        assert_eq!(third.name(), "api-3");
+        third.shell.kill();
+    }
+}
+
+#[test]
+fn an_agent_is_followed_into_a_worktree_and_back() {
+    let world = World::new();
+    world.repository("api");
+    world.git("api", "worktree add -q -b feature trees/feature");
+    let (api, ci) = (world.claude("api"), world.script("ci"));
+    let mcp = api.mcp();
+    for (folder, branch) in [("api/trees/feature", "feature"), ("api", "main")] {
+        api.hook("UserPromptSubmit", json!({"prompt": "go", "cwd": world.folder(folder)}));
+        mcp.call("send", json!({"to": "ci", "text": "look", "ref": "f.rs"}));
+        assert_eq!(ci.json("inbox")["messages"][0]["refs"][0]["path"], json!(world.folder(folder).join("f.rs")));
+        assert_eq!(world.peer("api")["branch"], branch);
+    }
 }

@@ -260,3 +260,60 @@ def test_a_message_goes_round_all_five_hosts(world, synapse):
     (message,) = synapse.json("inbox")["messages"]
     assert (message["from"], message["text"]) == (names[-1], f"Seen by {' '.join(names)}")
     assert sorted(synapse.agents()) == sorted(names)
+
+
+@pytest.mark.parametrize("host", EVERY_HOST)
+def test_mail_stands_in_the_conversation_once_after_esc(world, synapse, host):
+    """Some hosts drop an unanswered prompt from the conversation, and one the whole turn."""
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+
+    def stop_and_go_on(*texts):
+        api.stop()
+        api.erase_draft()
+        (request,) = api.turn("Any news?")
+        assert [request.text.count(text) for text in texts] == [1] * len(texts)
+
+    ci.send("api", "Before an answer.")
+    api.busy()
+    stop_and_go_on("Before an answer.")
+
+    ci.send("api", "With the prompt.")
+    thinking = api.busy(Tool("peers"), again := Hold())
+    ci.send("api", "After the tool.")
+    thinking.release()
+    again.await_reached()
+    stop_and_go_on("With the prompt.", "After the tool.")
+
+
+@pytest.mark.parametrize("host", LATER_HOSTS)
+def test_a_resumed_conversation_is_the_same_agent_with_its_link(world, synapse, host):
+    ci = synapse.script("ci")
+    api = world.open(host, "api")
+    synapse("link", "api", "ci")
+    before = synapse.agents()["api"]["id"]
+    api.quit()
+    synapse.await_state("api", "offline")
+    ci.send("api", "While you were out.")
+
+    (request,) = world.resume(api, "api").turn("Back again.")
+
+    assert "While you were out." in request.news
+    assert synapse.agents()["api"]["id"] == before
+    assert "was told > Back again." in ci("read", "api")
+
+
+@pytest.mark.parametrize("host", LATER_HOSTS)
+def test_a_subagents_tokens_are_charged_to_the_wake(world, synapse, host):
+    world.configure(UNHURRIED)
+    ci = synapse.script("ci")
+    api = world.open(host, "api", unattended=True)
+    synapse("link", "ci", "api", "--wake")
+    spawn, _ = api.subagent(Costing(Usage(input=50_000), Tool("peers")))
+    api.model.reaction = lambda request: [spawn] if request.is_wake else []
+
+    thinking = api.busy()
+    ci.send("api", "Please delegate it.", intent="request")
+    thinking.release()
+
+    until("the tokens", lambda: [wake["tokens"] // 10_000 for wake in synapse.wakes()] == [5])

@@ -175,7 +175,7 @@ def test_a_half_typed_draft_survives_a_wake(subscribed):
 def test_after_escape_a_session_is_not_woken_until_the_person_types(world, synapse, subscribed):
     api, ci = subscribed
     api.busy()
-    api.interrupt()
+    api.stop()
     synapse.await_state("api", "idle")
 
     sent = ci.send("api", "Shall we go on?", intent="ask")
@@ -290,3 +290,22 @@ def test_a_turn_over_its_budget_is_told_to_wrap_up_and_then_refused(world, synap
     assert "wrap up" in api.model.requests[-1].text.lower()
     assert api.model.times_sent("ran-11") == 0
     until("the outcome", lambda: [wake["outcome"] for wake in synapse.wakes()] == ["over_budget"])
+
+
+def test_a_channel_gets_a_revision_that_has_notifications_and_the_socket_follows(world, synapse):
+    """Without an account Claude Code drops the notification, for that reason alone."""
+    ci = synapse.script("ci")
+    api = world.launch("claude", "api", "--channels", "server:synapse")
+    api.turn("Hello.", Tool("peers"))
+
+    def log():
+        files = world.home.glob(".cache/claude-cli-nodejs/*/mcp-logs-synapse/*.jsonl")
+        return "".join(file.read_text() for file in files)
+
+    until("the host's verdict on the channel", lambda: "Channel notifications skipped" in log())
+    assert "skipped: channels feature is not currently available" in log()
+
+    ci.send("api", "The main branch is red.")
+
+    api.model.sent("The main branch is red.")
+    assert [wake["route"] for wake in synapse.wakes()] == ["doorbell"]

@@ -3,12 +3,13 @@
 mod registry;
 mod transcript;
 
-use super::{Cap, Facts, Finder, Host, Role, Waking, has_option, option_values, subcommand};
+use super::{Cap, Facts, Finder, Host, Role, Waking, option_values, role_of};
 use crate::processes::Process;
 
 pub struct Claude;
 
 const UTILITIES: &[&str] = &[
+    "--chrome-native-host",
     "accept-program",
     "agents",
     "attach",
@@ -53,16 +54,7 @@ impl Host for Claude {
     fn role(&self, process: &Process) -> Option<Role> {
         let under_node = || process.args.get(1).filter(|script| script.ends_with("@anthropic-ai/claude-code/cli.js"));
         let args = process.running("claude").or_else(|| under_node().map(|_| &process.args[2..]))?;
-        let command = subcommand(args, &["-n", "--name", "--agent", "--model", "-r", "--resume", "-w", "--worktree"]);
-        Some(if has_option(args, &["-p", "--print"]) {
-            Role::Headless
-        } else if command.is_some_and(|command| UTILITIES.contains(&command))
-            || has_option(args, &["-v", "--version", "-h", "--help", "--chrome-native-host"])
-        {
-            Role::Utility
-        } else {
-            Role::Terminal
-        })
+        Some(role_of(args, &["-p", "--print"], &["--verbose", "--dangerously-skip-permissions"], UTILITIES))
     }
 
     fn finder(&self) -> Box<dyn Finder> {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::transcripts::{Format, Kind, Origin, Record, Turn, Usage, contains};
+use crate::transcripts::{Format, Kind, Origin, Record, Retraction, Turn, Usage, contains};
 
 /// How text begins that Claude Code writes in the user's role.
 const BOILERPLATE: [&str; 7] = [
@@ -46,6 +46,10 @@ impl Format for Transcript {
             "system" if line.subtype == Some("turn_duration") => Some(Record::silent(line.timestamp, Turn::Ended)),
             _ => None,
         }
+    }
+
+    fn retraction(&self) -> Retraction {
+        Retraction::Unanswered
     }
 
     fn usage(&self, line: &[u8]) -> Option<Usage> {

@@ -8,24 +8,6 @@ use crate::processes::Process;
 
 pub struct Copilot;
 
-const VALUED_OPTIONS: &[&str] = &[
-    "-i",
-    "--interactive",
-    "-n",
-    "--name",
-    "-r",
-    "--resume",
-    "-C",
-    "--add-dir",
-    "--agent",
-    "--allow-tool",
-    "--deny-tool",
-    "--effort",
-    "--log-level",
-    "--mode",
-    "--model",
-];
-
 /// The second row is those of AWS Copilot, whose program has the same name.
 #[rustfmt::skip]
 const UTILITIES: &[&str] = &[
@@ -54,7 +36,12 @@ impl Host for Copilot {
         let args = process
             .running("copilot")
             .filter(|args| args.first().is_none_or(|script| !script.ends_with("/extension_bootstrap.mjs")))?;
-        Some(super::role_of(args, &["-p", "--prompt", "--acp", "--headless", "--server"], VALUED_OPTIONS, UTILITIES))
+        Some(super::role_of(
+            args,
+            &["-p", "--prompt", "--acp", "--headless", "--server"],
+            &["--yolo", "--experimental"],
+            UTILITIES,
+        ))
     }
 
     fn chosen_folder<'a>(&self, process: &'a Process) -> Option<&'a str> {

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use synapse_hooks::Text;
 use synapse_hooks::copilot::TOOLS;
 
-use crate::transcripts::{Format, Kind, Origin, Record, Turn, Usage, contains};
+use crate::transcripts::{Format, Kind, Origin, Record, Retraction, Turn, Usage, contains};
 
 /// An event's type comes first, within this many bytes.
 const HEAD: usize = 64;
@@ -63,6 +63,10 @@ impl Format for Transcript {
             _ => return Some(Record::silent(at, Turn::Ended)),
         };
         Some(Record { at, turn: Turn::Working, said: Vec::from_iter(said) })
+    }
+
+    fn retraction(&self) -> Retraction {
+        Retraction::Erased
     }
 
     fn usage(&self, line: &[u8]) -> Option<Usage> {

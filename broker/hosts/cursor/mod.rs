@@ -7,8 +7,6 @@ use crate::processes::Process;
 
 pub struct Cursor;
 
-const VALUED_OPTIONS: &[&str] = &["--model", "--mode", "--resume", "--workspace", "--api-key", "--output-format"];
-
 /// `worker-server` outlives the session that started it.
 const UTILITIES: &[&str] =
     &["about", "create-chat", "login", "logout", "ls", "mcp", "models", "status", "update", "whoami", "worker-server"];
@@ -32,7 +30,7 @@ impl Host for Cursor {
     fn role(&self, process: &Process) -> Option<Role> {
         let (_, args) = super::script(process)
             .filter(|(script, _)| script.contains("/cursor-agent/versions/") && script.ends_with("/index.js"))?;
-        Some(super::role_of(args, &["-p", "--print"], VALUED_OPTIONS, UTILITIES))
+        Some(super::role_of(args, &["-p", "--print"], &["-f", "--force"], UTILITIES))
     }
 
     fn chosen_folder<'a>(&self, process: &'a Process) -> Option<&'a str> {

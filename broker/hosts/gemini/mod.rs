@@ -2,16 +2,18 @@
 
 mod transcript;
 
-use super::{Cap, Facts, Host, Role, Waking, has_option, parent, subcommand};
+use std::path::{Path, PathBuf};
+
+use super::{Cap, Facts, Host, Role, Waking, parent, role_of};
 use crate::processes::Process;
 
 pub struct Gemini;
 
-const VALUED_OPTIONS: &[&str] =
-    &["-m", "--model", "-i", "--prompt-interactive", "-r", "--resume", "-e", "--extensions"];
-const UTILITIES: &[&str] = &["mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma"];
-const REPORTS: &[&str] =
-    &["-v", "--version", "-h", "--help", "-l", "--list-extensions", "--list-sessions", "--delete-session"];
+#[rustfmt::skip]
+const UTILITIES: &[&str] = &[
+    "mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma",
+    "-l", "--list-extensions", "--list-sessions", "--delete-session",
+];
 
 impl Host for Gemini {
     fn facts(&self) -> &'static Facts {
@@ -35,19 +37,20 @@ impl Host for Gemini {
         if parent(process).is_some_and(|parent| arguments(&parent) == Some(args)) {
             return None;
         }
-        Some(if has_option(args, &["-p", "--prompt", "--acp", "--experimental-acp"]) {
-            Role::Headless
-        } else if has_option(args, REPORTS)
-            || subcommand(args, VALUED_OPTIONS).is_some_and(|command| UTILITIES.contains(&command))
-        {
-            Role::Utility
-        } else {
-            Role::Terminal
-        })
+        Some(role_of(
+            args,
+            &["-p", "--prompt", "--acp", "--experimental-acp"],
+            &["-d", "--debug", "-y", "--yolo"],
+            UTILITIES,
+        ))
     }
 
     fn delegating_tool(&self) -> Option<&'static str> {
         Some("invoke_agent")
+    }
+
+    fn subagent_folder(&self, transcript: &Path, key: &str) -> Option<PathBuf> {
+        Some(transcript.with_file_name(key))
     }
 
     fn hears_before_tools(&self) -> bool {

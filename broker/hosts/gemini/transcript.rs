@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use synapse_hooks::Text;
 use synapse_hooks::gemini::{STEERING, TOOLS};
 
-use crate::transcripts::{Format, Kind, Origin, Record, Replay, Turn, Usage, contains};
+use crate::transcripts::{Format, Kind, Origin, Record, Replay, Retraction, Turn, Usage, contains};
 
 /// How the parts begin that the host adds to a prompt, or sends in place of one.
 const INJECTED: &[&str] = &["<session_context>", "<hook_context>", "<state_snapshot>", "System: "];
@@ -74,6 +74,10 @@ struct Part {
 impl Format for Transcript {
     fn record(&self, line: &[u8]) -> Option<Record> {
         parse(line)?.record(None)
+    }
+
+    fn retraction(&self) -> Retraction {
+        Retraction::Erased
     }
 
     fn usage(&self, line: &[u8]) -> Option<Usage> {

@@ -4,12 +4,13 @@ mod doorbell;
 mod tools;
 mod transport;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -28,19 +29,25 @@ no pleasantries, no thanks.";
 struct Server {
     env: Env,
     hosts: &'static dyn Hosts,
+    is_channel: bool,
     /// Held from the start of a call until its mail is confirmed, so that the next call finds the inbox settled.
     client: Arc<Mutex<Client>>,
     unconfirmed: Unconfirmed,
 }
 
 /// Serves until standard input closes.
-pub async fn serve(env: Env, hosts: &'static dyn Hosts) -> Result<()> {
+pub async fn serve(env: Env, hosts: &'static dyn Hosts, is_channel: bool) -> Result<()> {
     let mut client = Client::new(&env, hosts)?.as_agent();
     client.caller.mcp = true;
     let doorbell = hosts.doorbell(&env);
     let transport = Confirming::stdio();
-    let server =
-        Server { env, hosts, client: Arc::new(Mutex::new(client.clone())), unconfirmed: transport.unconfirmed() };
+    let server = Server {
+        env,
+        hosts,
+        is_channel,
+        client: Arc::new(Mutex::new(client.clone())),
+        unconfirmed: transport.unconfirmed(),
+    };
     let service = match server.serve(transport).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         service => service?,
@@ -60,6 +67,12 @@ impl ServerHandler for Server {
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("synapse", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
+    }
+
+    /// Under the revisions that have no `initialize`, a host takes no notification that it has not asked for.
+    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
+        let known = ProtocolVersion::KNOWN_VERSIONS.iter();
+        known.filter(|version| !self.is_channel || version.has_initialize()).cloned().collect()
     }
 
     async fn list_tools(

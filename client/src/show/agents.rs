@@ -2,7 +2,7 @@ use jiff::Timestamp;
 
 use super::{Show, table};
 use crate::text::{amount, count, harmless, line, span};
-use crate::wire::{Agent, Broker, Created, Reach, Renamed, Roster, Standing, State};
+use crate::wire::{Agent, Broker, Created, OPERATOR, Reach, Renamed, Roster, Standing, State};
 
 fn agents(agents: &[Agent], you: Option<&str>) -> String {
     let rows = agents.iter().map(|agent| {
@@ -75,8 +75,8 @@ impl Show for Standing {
                 lines.extend((!agent.reads.is_empty()).then(|| format!("⇠ reads {}", agent.reads.join(", "))));
                 lines.extend((!agent.shares.is_empty()).then(|| format!("⇢ shares with {}", agent.shares.join(", "))));
             }
-            (Some(name), None) => lines.push(format!("You are the {name}.")),
-            (None, None) => {}
+            (Some(name), None) if name == OPERATOR => lines.push(format!("You are the {name}.")),
+            (_, None) => {}
         }
         lines.extend(self.note.iter().map(|note| harmless(note).into_owned()));
         if self.unread > 0 {

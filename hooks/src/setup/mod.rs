@@ -156,8 +156,13 @@ pub fn setup(args: &Setup, installers: &[&dyn Installer], env: &Env) -> Result<R
     if chosen.is_empty() {
         run.report.leave(format!("No agent CLI was found ({known}). Install one, then run `synapse setup` again."));
     }
-    if !on_path(env, "synapse") {
-        let bin = Home::of(env).root().join("bin");
+    let bin = Home::of(env).root().join("bin");
+    if !bin.starts_with(env.user_home.join(".synapse")) {
+        run.report.leave(format!(
+            "Put {} first on your PATH, or export SYNAPSE_HOME, in your shell's profile. Otherwise `synapse` commands use ~/.synapse.",
+            bin.display()
+        ));
+    } else if !on_path(env, "synapse") {
         run.report
             .leave(format!("`synapse` is not on your PATH. Add {} to it in your shell's profile.", bin.display()));
     }
@@ -206,6 +211,10 @@ pub fn inspect(installer: &dyn Installer, env: &Env) -> Inspection {
         faults.push(Fault::new(format!("{} is missing", program.path), &fix));
     }
     let outcome = plan.outcome();
+    if inspection.hook.is_none() && inspection.mcp.is_none() && !outcome.changes.is_empty() {
+        let not_set_up = Fault::new("Synapse is not set up there", &fix);
+        return Inspection { faults: [not_set_up].into_iter().chain(outcome.faults).collect(), ..inspection };
+    }
     for change in outcome.changes {
         faults.push(Fault::new(format!("missing or stale in {}: {}", change.path.display(), change.what()), &fix));
     }

@@ -95,15 +95,17 @@ class Session:
     def input_line(self) -> str:
         return self.host.input_line(self.terminal.screen())
 
-    def interrupt(self) -> None:
-        self.terminal.press("Escape")
-        until(f"{self.terminal.name} to stop", lambda: self.host.is_idle(self.id))
+    def erase_draft(self) -> None:
+        """Some hosts put a prompt that was interrupted back on the input line."""
+        time.sleep(KEY_RETRY["Enter"])
+        self.terminal.press("C-u")
+        until("an empty input line", lambda: "(cue " not in self.input_line())
 
     def stop(self) -> None:
         """Interrupts a host that may ask for the key again. One press too many opens a menu."""
 
         def busy() -> bool:
-            return self.host.looks_busy(self.terminal.screen())
+            return self.host.looks_busy(self.terminal.screen()) or not self.host.is_idle(self.id)
 
         until(f"{self.terminal.name} to look busy", busy)
         self.terminal.press("Escape")
@@ -131,7 +133,7 @@ class Session:
         self.await_ready()
 
     def quit(self) -> None:
-        self.draft("/exit")
+        self.draft(self.host.quit_command)
         self._press_until("Enter", f"{self.terminal.name} to exit", self.terminal.has_exited)
 
     def kill(self) -> None:

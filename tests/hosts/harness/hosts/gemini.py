@@ -24,6 +24,7 @@ class Gemini(Host):
     shows_gates = True
     permission_dialog = "Allow execution of"
     permission_granted = "1. Allow once"
+    quit_command = "/quit"
 
     def configure(self, folders: Sequence[Path]) -> dict[str, str]:
         root = self.home / ".gemini"
