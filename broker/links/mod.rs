@@ -30,15 +30,15 @@ pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
     if a.machine().or(b.machine()).is_some() {
         return team::link(s, asker, &directions, call.wake);
     }
+    let mut waking = String::new();
     for (source, reader) in &directions {
         if !is_open(s, source.id, reader.id)? {
             connect(s, source, reader, asker.informed())?;
         }
         if call.wake {
-            set_subscription(s, source, reader, WAKE_KINDS, &[])?;
+            waking += &format!(" {}", subscriptions::widen(s, source, reader, WAKE_KINDS)?);
         }
     }
-    let waking = if call.wake { " Asks, requests, warnings and answers over it wake their recipient." } else { "" };
     Ok(Done { done: format!("Linked: {}.{waking}", describe(&directions, "reads")) })
 }
 

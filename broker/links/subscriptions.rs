@@ -13,6 +13,7 @@ use crate::store::Json;
 use crate::{projects, team};
 
 const MAX_GLOBS: usize = 50;
+const WILDCARDS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
 
 /// Replaces what the link had.
 pub fn subscribe(s: &mut State, asker: &Asker, call: Subscribe) -> Result<Done> {
@@ -28,18 +29,48 @@ pub fn subscribe(s: &mut State, asker: &Asker, call: Subscribe) -> Result<Done> 
         );
     }
     let kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| call.on.contains(kind)).collect();
-    let words = |kinds: &[Kind]| kinds.iter().map(|kind| kind.word()).collect::<Vec<_>>().join(", ");
     if kinds.is_empty() {
         refuse!("give at least one of {}", words(Kind::ALL));
     }
-    check_paths(&call.paths)?;
-    set(s, &source, &reader, &kinds, &call.paths)?;
-    let about = if call.paths.is_empty() {
-        String::new()
-    } else {
-        format!(", with a ref that matches {}", call.paths.join(" or "))
+    let paths: Vec<String> = call.paths.iter().flat_map(|list| split(list)).map(str::to_owned).collect();
+    check_paths(&paths)?;
+    set(s, &source, &reader, &kinds, &paths)?;
+    Ok(Done { done: describe(&source, &reader, &kinds, &paths) })
+}
+
+/// Adds to the kinds that the link has, and keeps its paths. Says what the subscription now is.
+pub fn widen(s: &mut State, source: &Agent, reader: &Agent, more: &[Kind]) -> Result<String> {
+    let (Json::<Vec<Kind>>(had), Json::<Vec<String>>(paths)) =
+        s.one("SELECT kinds, paths FROM links WHERE reader = ? AND source = ?", (reader.id, source.id))?;
+    let kinds: Vec<Kind> = Kind::ALL.iter().copied().filter(|kind| had.contains(kind) || more.contains(kind)).collect();
+    set(s, source, reader, &kinds, &paths)?;
+    Ok(describe(source, reader, &kinds, &paths))
+}
+
+fn describe(source: &Agent, reader: &Agent, kinds: &[Kind], paths: &[String]) -> String {
+    let about =
+        if paths.is_empty() { String::new() } else { format!(", with a ref that matches {}", paths.join(" or ")) };
+    format!("{} is now woken by {}'s {}{about}.", reader.name, source.name, words(kinds))
+}
+
+fn words(kinds: &[Kind]) -> String {
+    kinds.iter().map(|kind| kind.word()).collect::<Vec<_>>().join(", ")
+}
+
+/// At the commas that are no part of a glob: outside braces and brackets, and not escaped.
+fn split(list: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut escaped) = (0u32, false);
+    let parts = move |c: char| {
+        match (std::mem::take(&mut escaped), c) {
+            (false, '\\') => escaped = true,
+            (false, '{' | '[') => depth += 1,
+            (false, '}' | ']') => depth = depth.saturating_sub(1),
+            (false, ',') => return depth == 0,
+            _ => {}
+        }
+        false
     };
-    Ok(Done { done: format!("{} is now woken by {}'s {}{about}.", reader.name, source.name, words(&kinds)) })
+    list.split(parts).map(str::trim).filter(|glob| !glob.is_empty())
 }
 
 pub fn check_paths(paths: &[String]) -> Result<()> {
@@ -135,11 +166,16 @@ impl<'a> Filter<'a> {
     fn passes(&self, path: &str, checkout: Option<&str>) -> bool {
         let tree =
             path.split_once("/**").map(|(folder, _)| folder).or_else(|| Path::new(path).is_dir().then_some(path));
+        let is_glob = path.contains(WILDCARDS) && !Path::new(path).exists();
+        let passes = |rest: &Path| {
+            self.globs.is_match(rest)
+                || is_glob && self.patterns.iter().any(|pattern| overlap(&rest.to_string_lossy(), pattern))
+        };
         let from = |base: &str| {
             let holds_a_pattern = |tree: &Path| {
                 self.patterns.iter().any(|pattern| Path::new(pattern.trim_start_matches("./")).starts_with(tree))
             };
-            Path::new(path).strip_prefix(base).is_ok_and(|rest| self.globs.is_match(rest))
+            Path::new(path).strip_prefix(base).is_ok_and(passes)
                 || tree.and_then(|tree| Path::new(tree).strip_prefix(base).ok()).is_some_and(holds_a_pattern)
         };
         self.folders.iter().flatten().map(String::as_str).chain(checkout).chain([""]).any(from)
@@ -153,4 +189,55 @@ fn globs(patterns: &[String]) -> Result<GlobSet, globset::Error> {
         set.add(Glob::new(pattern)?).add(Glob::new(&format!("{pattern}/**"))?);
     }
     set.build()
+}
+
+/// Whether some path could be under both globs. In doubt it could.
+fn overlap(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|glob| glob.trim_start_matches("./").trim_end_matches('/').split('/').collect::<Vec<_>>());
+    match a.iter().zip(&b).find(|(a, b)| **a == "**" || **b == "**" || !names_overlap(a, b)) {
+        Some((&"**", _) | (_, &"**")) => names_overlap(a[a.len() - 1], b[b.len() - 1]),
+        Some(_) => false,
+        None => true,
+    }
+}
+
+fn names_overlap(a: &str, b: &str) -> bool {
+    let matches = |glob: &str, name: &str| Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(name));
+    match [a, b].map(|name| name.split_once(WILDCARDS).zip(name.rsplit_once(WILDCARDS))) {
+        [None, None] => a == b,
+        [Some(_), None] => matches(a, b),
+        [None, Some(_)] => matches(b, a),
+        [Some(((a_start, _), (_, a_end))), Some(((b_start, _), (_, b_end)))] => {
+            (a_start.starts_with(b_start) || b_start.starts_with(a_start))
+                && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_split_at_the_commas_between_its_globs() {
+        let globs: Vec<&str> = split(r"src/**, {a,b}/*.{c,h},[,]x,a\,b,").collect();
+        assert_eq!(globs, ["src/**", "{a,b}/*.{c,h}", "[,]x", r"a\,b"]);
+    }
+
+    #[test]
+    fn globs_overlap_if_a_path_could_be_under_both() {
+        for (a, b, expected) in [
+            ("src/*.rs", "src/a.rs", true),
+            ("src/*.rs", "./src/a*", true),
+            ("src/*/x.rs", "src/db/**", true),
+            ("src/*", "src/db/pool.rs", true),
+            ("{api,web}/x", "web/", true),
+            ("src/*.rs", "src/a.md", false),
+            ("src/*.rs", "src/db/**", false),
+            ("src/*.rs", "**/*.md", false),
+            ("src/*.rs", "docs/*.rs", false),
+        ] {
+            assert_eq!((overlap(a, b), overlap(b, a)), (expected, expected), "{a} and {b}");
+        }
+    }
 }

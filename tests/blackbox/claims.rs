@@ -108,6 +108,17 @@ fn a_claim_warns_those_in_the_middle_of_it_and_wakes_those_subscribed_to_its_pat
 }
 
 #[test]
+fn a_claimed_glob_wakes_those_subscribed_to_any_path_in_it() {
+    let world = World::with(AT_ONCE);
+    world.repository("shop");
+    let (claimer, owner) = (world.claude("shop"), world.codex(&world.daemon(&[]), "shop"));
+    owner.ok("link shop --in");
+    has(&owner.ok("subscribe --from shop --on warn --paths 'docs/*.{md,txt},src/a.rs'"), "docs/*.{md,txt} or src/a.rs");
+    lacks(&claimer.ok("claim 'src/*.py'"), "Warned");
+    has(&claimer.ok("claim 'src/*.rs'"), "shop-2 is being woken");
+}
+
+#[test]
 fn a_claim_expires_and_bad_ones_are_refused() {
     let world = World::new();
     let (a, b) = (world.script("a"), world.claude(""));
