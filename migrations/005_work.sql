@@ -55,18 +55,24 @@ CREATE INDEX collisions_with ON collisions (other);
 CREATE TABLE commits (
     repository TEXT NOT NULL,
     hash       TEXT NOT NULL,
+    -- Its hash before any rebase, by which every call that saw it knows it.
+    made_as    TEXT NOT NULL,
     at         INTEGER NOT NULL,
     agent      INTEGER NOT NULL REFERENCES agents ON DELETE CASCADE,
     branch     TEXT,
     subject    TEXT NOT NULL,
     files      INTEGER NOT NULL,
-    PRIMARY KEY (repository, hash)
+    PRIMARY KEY (repository, hash),
+    UNIQUE (repository, made_as)
 );
 CREATE INDEX commits_by_time ON commits (at);
 CREATE INDEX commits_of_agent ON commits (agent);
 
 -- Synapse wrote it in the sender's name, to report a commit.
 ALTER TABLE messages ADD COLUMN of_commit INTEGER NOT NULL DEFAULT 0;
+
+-- The recipient took over the sender's question in a handoff, so replies go to it.
+ALTER TABLE deliveries ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
 
 -- More commits may follow, which are to make the same wake.
 ALTER TABLE due ADD COLUMN not_before INTEGER NOT NULL DEFAULT 0;

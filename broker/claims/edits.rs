@@ -7,7 +7,9 @@ use synapse_client::wire::Action;
 
 use super::place::Place;
 use crate::agents::AgentId;
+use crate::projects::Checkout;
 use crate::state::{Ms, State};
+use crate::store::Json;
 use crate::turns::Turn;
 
 /// One tool call that names more is a sweep of the tree, and its first files stand for it.
@@ -37,6 +39,14 @@ pub fn record(s: &State, agent: AgentId, places: &[Place], done: bool) -> Result
         s.execute(upsert, (&place.repository, &place.path, &place.checkout, agent, s.now, done.then_some(s.now)))
             .map(drop)
     })
+}
+
+/// When `agent` last edited one of `files`, which are from the top of the checkout.
+pub fn latest(s: &State, agent: AgentId, checkout: &Checkout, files: &[String]) -> Result<Option<Ms>> {
+    let latest = "SELECT max(coalesce(done_at, open_since)) FROM json_each(?) CROSS JOIN edits
+                  WHERE repository = ? AND edits.path = value AND checkout = ? AND agent = ?";
+    let files = Json(&files[..files.len().min(MAX_FILES)]);
+    s.value(latest, (files, checkout.repository.to_string_lossy(), checkout.top.to_string_lossy(), agent))
 }
 
 /// The agent's turn is over.

@@ -278,7 +278,8 @@ pub fn lapse(s: &mut State, agent: AgentId) -> Result<()> {
 }
 
 /// Passes claims on, also those that ended with a killed session. In another worktree they cover the same paths there.
-pub fn transfer(s: &mut State, from: AgentId, to: AgentId) -> Result<Option<String>> {
+/// They bind only if the heir is `live`, since nothing would end them otherwise.
+pub fn transfer(s: &mut State, from: AgentId, to: AgentId, live: bool) -> Result<Option<String>> {
     let heir = s.agent(to)?;
     let mut paths = Vec::new();
     for mut claim in s.all::<Claim>(select!("agent = ?2"), (s.now, from))? {
@@ -288,12 +289,13 @@ pub fn transfer(s: &mut State, from: AgentId, to: AgentId) -> Result<Option<Stri
             claim.area.base.checkout = checkout;
         }
         s.execute(
-            "UPDATE OR REPLACE claims SET agent = ?, checkout = ?, lapsed = 0 WHERE id = ?",
-            (to, &claim.area.base.checkout, claim.id),
+            "UPDATE OR REPLACE claims SET agent = ?, checkout = ?, lapsed = ? WHERE id = ?",
+            (to, &claim.area.base.checkout, !live, claim.id),
         )?;
         paths.push(claim.area.absolute());
     }
     edits::close(s, from)?;
+    changed(s, from)?;
     changed(s, to)?;
     Ok((!paths.is_empty()).then(|| list(&paths)))
 }

@@ -2,11 +2,13 @@
 //! it, and hears each thing once.
 
 use anyhow::Result;
+use synapse_client::text;
 use synapse_client::wire::{Id, MessageId, ThreadId};
 
 use super::{lease, notify_about};
 use crate::agents::{Agent, AgentId};
 use crate::state::{DAY, Ms, State};
+use crate::{secrets, wakes};
 
 /// After this a later message is unlikely to be the answer.
 const OPEN_FOR: Ms = 7 * DAY;
@@ -67,53 +69,84 @@ pub fn answer(
     Ok(Some(Answered { wakes }))
 }
 
-/// Lets `to` read and answer what `from` owes. Returns a line for each of those, and for each answer that `from` awaits.
+/// Puts `to` in `from`'s place in its open questions, and passes its unread mail on. Returns lines that tell `to` so.
 pub fn transfer(s: &mut State, from: &Agent, to: &Agent) -> Result<Vec<String>> {
-    let open = "SELECT questions.id, message, questions.thread, asker, askee, seen, substr(text, 1, 400) FROM questions JOIN messages ON messages.id = message
-                WHERE ? IN (asker, askee) ORDER BY message DESC LIMIT 20";
+    let open = "SELECT questions.id, message, asker, askee, seen, sender, substr(text, 1, 4000) FROM questions JOIN messages ON messages.id = message
+                WHERE ? IN (asker, askee) ORDER BY message DESC";
     let mut lines = Vec::new();
-    for (question, message, thread, asker, askee, seen, text) in
-        s.all::<(i64, i64, i64, AgentId, AgentId, bool, String)>(open, [from.id])?
+    for (question, message, asker, askee, seen, author, text) in
+        s.all::<(i64, i64, AgentId, AgentId, bool, AgentId, String)>(open, [from.id])?
     {
-        let text = synapse_client::text::line(&text, 100);
-        if askee != from.id {
-            lines.push(format!("{} awaits {}'s answer to: {text}", from.name, s.name(askee)?));
-        } else if asker != to.id {
-            let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state) SELECT id, ?, priority, iif(?, 'delivered', 'queued') FROM messages WHERE id = ?";
-            s.execute(delivery, (to.id, seen, message))?;
-            s.execute("INSERT OR IGNORE INTO members VALUES (?, ?, ?)", (thread, to.id, message))?;
-            s.execute("DELETE FROM notices WHERE question = ?", [question])?;
+        let text = text::line(&secrets::mask(&text), 100);
+        let other = s.agent(if askee == from.id { asker } else { askee })?;
+        // Another machine sends its answer to the agent that it knows.
+        if other.id == to.id || asker == from.id && other.machine().is_some() {
+            lines
+                .extend((asker == from.id).then(|| format!("{} awaits {}'s answer to: {text}", from.name, other.name)));
+            continue;
+        }
+        if author != to.id {
+            share(s, message, to.id, seen || asker == from.id)?;
+        }
+        s.execute("DELETE FROM notices WHERE question = ?", [question])?;
+        let part = if asker == from.id {
+            s.execute("UPDATE questions SET asker = ?, asker_told = 1 WHERE id = ?", (to.id, question))?;
+            s.execute("UPDATE deliveries SET inherited = (recipient = ?) WHERE message = ?", (to.id, message))?;
+            lines.push(format!("{} now owes you the answer to m{message}: {text}", other.name));
+            "awaits your"
+        } else {
             s.execute(
                 "UPDATE OR REPLACE questions SET askee = ?, askee_told = 0, asker_told = 1 WHERE id = ?",
                 (to.id, question),
             )?;
-            super::reindex(s, &[message])?;
-            notify_about(
-                s,
-                asker,
-                &format!("{} handed its work to {}, which now owes you the answer to m{message}.", from.name, to.name),
-                Some(question),
-            )?;
-            lines.insert(0, format!("You now owe {} an answer to m{message}: {text}", s.name(asker)?));
-        }
+            lines.insert(0, format!("You now owe {} an answer to m{message}: {text}", other.name));
+            "owes you the"
+        };
+        let news = format!("{} handed its work to {}, which now {part} answer to m{message}.", from.name, to.name);
+        notify_about(s, other.id, &news, Some(question))?;
     }
-    let unread = super::unread(s, from.id)?;
-    if unread > 0 {
-        lines.insert(
-            0,
-            format!(
-                "{} has {}. The questions among them come to you too.",
-                from.name,
-                synapse_client::text::count(unread, "unread message")
-            ),
-        );
+    Ok(pass_unread(s, from, to)?.into_iter().chain(lines).collect())
+}
+
+/// `from` keeps its copies, but they no longer wake it. An approval is of use to nobody else.
+fn pass_unread(s: &State, from: &Agent, to: &Agent) -> Result<Option<String>> {
+    let unread = "SELECT id FROM deliveries INDEXED BY queue JOIN messages ON id = message WHERE recipient = ?1 AND state = 'queued' AND sender <> ?2
+                  AND id NOT IN (SELECT message FROM due WHERE recipient = ?1 AND rule = 'approval') ORDER BY id DESC";
+    let unread: Vec<i64> = s.column(unread, (from.id, to.id))?;
+    // The handoff itself must still fit.
+    let room = s.config.mail.max_unread.0.saturating_sub(super::unread(s, to.id)? as usize + 1);
+    for &message in unread.iter().take(room) {
+        share(s, message, to.id, false)?;
+        wakes::no_longer_due(s, from.id, Id(message))?;
     }
-    Ok(lines)
+    let which = if unread.len() > room { format!("the latest {room}") } else { "them".into() };
+    let count = text::count(unread.len(), "unread message");
+    Ok((!unread.is_empty()).then(|| format!("{} has {count}. You get {which} too.", from.name)))
+}
+
+/// Lets `reader` see a message and its thread, and have it delivered unless it counts as `seen`.
+fn share(s: &State, message: i64, reader: AgentId, seen: bool) -> Result<()> {
+    let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state)
+                    SELECT id, ?, priority, iif(?, 'delivered', 'queued') FROM messages WHERE id = ?";
+    s.execute(delivery, (reader, seen, message))?;
+    let member = "INSERT INTO members SELECT coalesce(thread, id), ?, id FROM messages WHERE id = ?
+                  ON CONFLICT DO UPDATE SET last = max(last, excluded.last)";
+    s.execute(member, (reader, message))?;
+    super::reindex(s, &[message])
+}
+
+/// Who has taken the place of the author of `message`, as far as a reply by `replier` goes.
+pub fn heir(s: &State, message: MessageId, replier: AgentId) -> Result<Option<AgentId>> {
+    let heir = "SELECT coalesce((SELECT asker FROM questions WHERE message = ?1 AND askee = ?2),
+                                (SELECT recipient FROM deliveries WHERE message = ?1 AND inherited))";
+    s.value(heir, (message.0, replier))
 }
 
 /// With a prompt: what `agent` still owes, and what it is still owed.
 pub fn remind(s: &mut State, agent: AgentId) -> Result<()> {
-    let owes = "UPDATE questions INDEXED BY questions_owed SET askee_told = 1 WHERE askee = ? AND askee_told = 0 AND seen = 1 RETURNING id, message, asker";
+    let owes =
+        "UPDATE questions INDEXED BY questions_owed SET askee_told = 1 WHERE askee = ? AND askee_told = 0 AND seen = 1
+                AND (SELECT registered FROM agents WHERE id = asker) RETURNING id, message, asker";
     for (question, message, asker) in s.all::<(i64, i64, AgentId)>(owes, [agent])? {
         notify_about(s, agent, &format!("You have not answered m{message} from {}.", s.name(asker)?), Some(question))?;
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use synapse_client::wire::{
-    self, Delivery, Id, Letter, MessageId, Reach, Receipt, Sent, State as Doing, ThreadId, What,
+    self, Delivery, Id, Intent, Letter, MessageId, Reach, Receipt, Sent, State as Doing, ThreadId, What,
 };
 
 use super::{questions, recipients, refs};
@@ -87,10 +87,11 @@ pub fn reply(s: &mut State, asker: &Asker, call: wire::Reply) -> Result<Sent> {
     super::check_visible(s, call.message, sender)?;
     let (author, thread): (AgentId, i64) =
         s.one("SELECT sender, coalesce(thread, id) FROM messages WHERE id = ?", [call.message.0])?;
+    let heir = questions::heir(s, call.message, sender)?.unwrap_or(author);
     // A reply to one's own message adds to it, for those who got it.
-    let to = match author == sender {
-        true => s.column("SELECT recipient FROM deliveries WHERE message = ?", [call.message.0])?,
-        false => vec![author],
+    let to = match sender == author || sender == heir {
+        true => s.column("SELECT recipient FROM deliveries WHERE message = ? AND NOT inherited", [call.message.0])?,
+        false => vec![heir],
     };
     let to = to.into_iter().map(|id| s.agent(id)).collect::<Result<Vec<_>>>()?;
     to.iter().try_for_each(|agent| recipients::check_receives(s, agent))?;
@@ -154,6 +155,11 @@ fn post(
             .filter(|file| file.missing)
             .map(|file| format!("{} does not exist; the recipient is told so.", file.path)),
     );
+    if (letter.intent.wants_answer() || letter.wake_on_reply) && !s.agent(sender)?.registered {
+        letter.wake_on_reply = false;
+        letter.intent = if letter.intent.wants_answer() { Intent::Inform } else { letter.intent };
+        notes.push("No answer can reach you, since you are unregistered, so this asks for none. `synapse rename NAME` registers you.".into());
+    }
     let parent = gates::guard(s, sender)?.wake.filter(|_| place.occasion != Some(Occasion::OperatorsHandoff));
     if letter.wake_on_reply && parent.is_some() {
         letter.wake_on_reply = false;

@@ -18,6 +18,10 @@ const SETTINGS: [&str; 5] = [
 ];
 
 pub fn run(checkout: &Path, args: &[&str]) -> Result<String> {
+    run_up_to(MAX_OUTPUT, checkout, args)
+}
+
+pub fn run_up_to(bytes: usize, checkout: &Path, args: &[&str]) -> Result<String> {
     let mut git = Command::new("git");
     git.arg("--no-optional-locks")
         .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
@@ -28,9 +32,9 @@ pub fn run(checkout: &Path, args: &[&str]) -> Result<String> {
     let mut child = git.spawn().context("cannot run git; is it on the broker's PATH?")?;
     let mut output = Vec::new();
     // Dropping the pipe ends a git that has more to say.
-    child.stdout.take().context("git has no output")?.take(MAX_OUTPUT as u64).read_to_end(&mut output)?;
+    child.stdout.take().context("git has no output")?.take(bytes as u64).read_to_end(&mut output)?;
     let status = child.wait()?;
-    ensure!(status.success() || output.len() == MAX_OUTPUT, "`git {}` failed in {}", args[0], checkout.display());
+    ensure!(status.success() || output.len() == bytes, "`git {}` failed in {}", args[0], checkout.display());
     Ok(String::from_utf8_lossy(&output).into_owned())
 }
 

@@ -10,6 +10,7 @@ use synapse_client::wire::{Entry, EntryKind, Handoff, Intent, Letter, Sent};
 use synapse_client::{frame, text};
 
 use super::changes::{self, size};
+use super::selection::Private;
 use crate::agents::{Agent, Asker, OPERATOR, sessions};
 use crate::hosts::HostRef;
 use crate::refusal::{disallow, refuse};
@@ -29,6 +30,7 @@ const PAGE_CHARS: usize = 50_000;
 pub struct Dossier {
     transcripts: Vec<(HostRef, String)>,
     folder: Option<PathBuf>,
+    private: Private,
     opening: String,
 }
 
@@ -45,7 +47,12 @@ pub fn prepare(s: &mut State, asker: &Asker, call: &Handoff) -> Result<Dossier> 
     let transcripts = links::readable(s, from.id, asker.is_operator())?
         .into_iter()
         .filter_map(|session: sessions::Session| Some((session.host, session.transcript?)));
-    Ok(Dossier { transcripts: transcripts.collect(), folder: from.folder.map(PathBuf::from), opening })
+    Ok(Dossier {
+        transcripts: transcripts.collect(),
+        folder: from.folder.map(PathBuf::from),
+        private: Private::of(&s.site.env),
+        opening,
+    })
 }
 
 fn ends(s: &State, asker: &Asker, call: &Handoff) -> Result<(Agent, Agent)> {
@@ -82,7 +89,7 @@ impl Dossier {
         let room = SIZE.saturating_sub(size(&text) + LOOSE_ENDS_BYTES);
         let wanted: usize = latest.iter().map(|entry| size(&frame::entry(entry))).sum();
         let change = match &self.folder {
-            Some(folder) => changes::in_folder(folder, room - wanted.min(room * 2 / 5))
+            Some(folder) => changes::in_folder(folder, &self.private, room - wanted.min(room * 2 / 5))
                 .unwrap_or_else(|error| format!("It could not be read: {error:#}\n")),
             None => "It has no folder.\n".into(),
         };
@@ -137,25 +144,28 @@ pub fn finish(s: &mut State, asker: &Asker, call: Handoff, mut text: String) -> 
     }
     // Claims are on this machine's files, and those who asked the questions may not be shared.
     let stays_here = to.machine().is_none();
+    let live = to.script || s.running_session(to.id)?.is_some();
     let (threads, claims) = match stays_here {
-        true => (mail::questions::transfer(s, &from, &to)?, claims::transfer(s, from.id, to.id)?),
+        true => (mail::questions::transfer(s, &from, &to)?, claims::transfer(s, from.id, to.id, live)?),
         false => Default::default(),
     };
     if !threads.is_empty() {
         text += &format!("\n## Open threads\n{}\n", within(&threads.join("\n"), LOOSE_ENDS_BYTES * 3 / 5));
     }
-    text.extend(
-        claims
-            .iter()
-            .map(|paths| format!("\n## Claims, which are now yours\n{}\n", text::line(paths, LOOSE_ENDS_BYTES / 4))),
-    );
+    let heading = if live { "Claims, which are now yours" } else { "Claims to make again, since you were offline" };
+    text.extend(claims.iter().map(|paths| format!("\n## {heading}\n{}\n", text::line(paths, LOOSE_ENDS_BYTES / 4))));
     letter.text = text;
     let occasion = if asker.is_operator() { mail::Occasion::OperatorsHandoff } else { mail::Occasion::Handoff };
     let mut sent = match mail::report(s, from.id, to.id, letter, occasion)? {
         Ok(sent) => sent,
         Err(why) => refuse!("{why}"),
     };
-    sent.notes.extend(claims.map(|paths| format!("{} now has the claims on {paths}.", to.name)));
+    sent.notes.extend(claims.map(|paths| match live {
+        true => format!("{} now has the claims on {paths}.", to.name),
+        false => {
+            format!("{} is offline, so nobody holds the claims on {paths}; it is told to make them again.", to.name)
+        }
+    }));
     sent.notes.extend((!stays_here).then(|| {
         format!(
             "Claims, open questions and the working tree stay with {}: {} is on another machine.",

@@ -7,5 +7,8 @@ pub mod commits;
 mod digest;
 mod git;
 pub mod handoff;
+mod odds;
+mod reflog;
+mod selection;
 
 pub use self::digest::digest;
