@@ -59,7 +59,14 @@ CREATE INDEX wakes_by_source ON wakes (source, chain);
 CREATE INDEX wakes_by_time ON wakes (at);
 CREATE UNIQUE INDEX wakes_outstanding ON wakes (agent) WHERE outcome = 'rung';
 
--- What a woken agent did: kind is tool or file.
+-- The messages that came with a wake's own.
+CREATE TABLE merged (
+    wake    INTEGER NOT NULL REFERENCES wakes ON DELETE CASCADE,
+    message INTEGER NOT NULL,
+    PRIMARY KEY (wake, message)
+) WITHOUT ROWID;
+
+-- What a woken agent did: kind is tool, file, or gated for an action that a gate held.
 CREATE TABLE deeds (
     id   INTEGER PRIMARY KEY,
     wake INTEGER NOT NULL REFERENCES wakes ON DELETE CASCADE,

@@ -102,6 +102,8 @@
  * @property {string | null} shown
  * @property {string[]} tools
  * @property {string[]} files
+ * @property {string[]} gated
+ * @property {{from: string, excerpt: string}[]} merged
  * @property {number} tokens
  */
 
@@ -121,6 +123,8 @@
  * @typedef {object} Story
  * @property {Approval[]} approvals
  * @property {string[]} waiting
+ * @property {boolean} paused
+ * @property {{agent: string, why: string}[]} stranded
  * @property {{agent: string, limit: string, times: number}[]} limits
  * @property {{from: string, to: string, excerpt: string}[]} unanswered
  * @property {number} unanswered_count

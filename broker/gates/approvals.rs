@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use synapse_client::text;
 use synapse_client::wire::{
     Action, Approval, ApprovalId, ApprovalList, Approvals, Approve, Deny, Done, Id, Verdict, What,
 };
@@ -13,10 +14,11 @@ use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
 use crate::store::Json;
 use crate::turns::Turn;
-use crate::{mail, team, wakes};
+use crate::{mail, secrets, team, wakes};
 
 /// An approval that is neither answered nor used in this time no longer fits what the agent is doing.
 const OPEN_FOR: Ms = DAY;
+const LOGGED_CHARS: usize = 200;
 
 /// Lets SQLite use the index of open approvals.
 macro_rules! open {
@@ -42,6 +44,12 @@ pub fn check(s: &mut State, turn: &Turn, action: &Action) -> Result<Option<Verdi
         Some((id, _)) => Id(id),
         None => add(s, agent, &gate, folder, action, if dialog { "dialog" } else { "waiting" })?,
     };
+    if let Some(wake) = guard.wake {
+        let deed = text::line(&format!("{gate} ({id}) > {}", secrets::mask(&describe(action.clone()))), LOGGED_CHARS);
+        let insert = "INSERT INTO deeds (wake, kind, text) SELECT ?1, 'gated', ?2
+                      WHERE NOT EXISTS (SELECT 1 FROM deeds WHERE wake = ?1 AND kind = 'gated' AND text = ?2)";
+        s.execute(insert, (wake.0, deed))?;
+    }
     if dialog && turn.hook.session.subagent {
         s.activity_of(agent).subagent_dialogs.push((id, turn.hook.subagent_transcript.clone()));
     }

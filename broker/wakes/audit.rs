@@ -4,18 +4,31 @@ use std::path::Path;
 
 use anyhow::Result;
 use synapse_client::text;
-use synapse_client::wire::{self, Action, Id, Log, WakeId, WakeLog};
+use synapse_client::wire::{self, Action, Id, Log, Merged, WakeId, WakeLog};
 
-use crate::agents::{Asker, OPERATOR};
+use crate::agents::{AgentId, Asker, OPERATOR};
+use crate::mail::lease::Parcel;
 use crate::state::{State, timestamp};
-use crate::store::Word;
+use crate::store::{Json, Word};
 
 const CHAINS_SHOWN: usize = 20;
 /// Of each kind, for one wake.
 const MAX_DEEDS: u32 = 500;
+const EXCERPT_CHARS: usize = 100;
 
 pub fn record_shown(s: &State, wake: WakeId, text: &str) -> Result<()> {
-    s.execute("UPDATE wakes SET shown = coalesce(shown, '') || ? WHERE id = ?", (text, wake.0)).map(drop)
+    s.execute("UPDATE wakes SET shown = coalesce(shown, '') || ? WHERE id = ?", (text, wake.0))?;
+    if text.is_empty() { Ok(()) } else { record_mail(s, wake) }
+}
+
+/// Notes the messages that have just been leased to the wake's agent.
+pub(super) fn record_mail(s: &State, wake: WakeId) -> Result<()> {
+    let lease = "SELECT parcel, message FROM wakes JOIN leases USING (agent) WHERE id = ?";
+    let Some((Json(parcel), own)) = s.first::<(Json<Parcel>, i64)>(lease, [wake.0])? else { return Ok(()) };
+    for message in parcel.messages.iter().chain(&parcel.announced).filter(|message| message.0 != own) {
+        s.execute("INSERT OR IGNORE INTO merged VALUES (?, ?)", (wake.0, message.0))?;
+    }
+    Ok(())
 }
 
 pub fn record_deed(s: &State, wake: WakeId, summary: &str, action: &Action, cwd: Option<&str>) -> Result<()> {
@@ -85,10 +98,12 @@ pub fn log(s: &mut State, asker: &Asker, call: Log) -> Result<WakeLog> {
             wakes.push(wire::Wake {
                 tools: deeds("tool")?,
                 files: deeds("file")?,
+                gated: deeds("gated")?,
+                merged: merged(s, id, reader)?,
                 id: Id(id),
                 at: timestamp(at),
                 message: Id(message),
-                excerpt: text::line(String::as_str(&excerpt), 100),
+                excerpt: text::line(String::as_str(&excerpt), EXCERPT_CHARS),
                 chain: Id(chain),
                 origin: crate::team::chain_origin(s, Id(chain))?,
                 parent: Option::map(parent, Id),
@@ -106,5 +121,21 @@ pub fn log(s: &mut State, asker: &Asker, call: Log) -> Result<WakeLog> {
         }
     }
     wakes.sort_by_key(|wake| wake.id);
-    Ok(WakeLog { wakes, more })
+    let filtered = call.agent.is_some() || call.chain.is_some() || call.since.or(call.until).is_some();
+    Ok(WakeLog { wakes, more, filtered })
+}
+
+/// A sender sees only its own.
+fn merged(s: &State, wake: i64, reader: AgentId) -> Result<Vec<Merged>> {
+    let select =
+        "SELECT merged.message, name, intent, substr(text, 1, 400) FROM merged JOIN wakes ON wakes.id = merged.wake
+                  JOIN messages ON messages.id = merged.message JOIN agents ON agents.id = sender
+                  WHERE merged.wake = ? AND ? IN (1, agent, sender) ORDER BY 1";
+    let view = |(message, from, Word(intent), text): (_, _, _, String)| Merged {
+        message: Id(message),
+        from,
+        intent,
+        excerpt: text::line(&text, EXCERPT_CHARS),
+    };
+    Ok(s.all(select, (wake, reader))?.into_iter().map(view).collect())
 }

@@ -5,7 +5,7 @@ use synapse_client::wire::{Id, Intent, Kind, MessageId, Outcome, Ref, Route, Sta
 
 use super::ledger::{self, Subject};
 use super::policy::{self, Decision, Limit};
-use super::{Lineage, Wake, doorbell, receipt};
+use super::{Lineage, Wake, audit, doorbell, receipt};
 use crate::agents::{AgentId, OPERATOR, Session};
 use crate::links;
 use crate::mail::{self, Occasion, lease};
@@ -136,10 +136,21 @@ pub(super) fn consider_all(s: &mut State) -> Result<()> {
 
 /// Rings for `agent` if it is due a wake and can take one. The answer is about `fresh`, whose sender is waiting.
 fn consider(s: &mut State, agent: AgentId, fresh: Option<MessageId>) -> Result<Prospect> {
-    let Some(session) = s.running_session(agent)?.filter(|_| s.doing(agent) == Doing::Idle) else {
+    let Some(session) = s.running_session(agent)? else {
+        // A script reads its inbox, and is never woken.
+        if !s.agent(agent)?.script {
+            obstructed(s, agent, "it is offline")?;
+        }
         return Ok(Prospect::NotDue);
     };
+    if s.doing(agent) != Doing::Idle {
+        return Ok(Prospect::NotDue);
+    }
     if let Some(why) = doorbell::obstacle(s, &session) {
+        // The same goes for a host that has only the inbox.
+        if session.host.facts().delivers() {
+            obstructed(s, agent, &why)?;
+        }
         return Ok(Prospect::No(why));
     }
     if Wake::outstanding(s, agent)?.is_some() {
@@ -169,8 +180,28 @@ fn consider(s: &mut State, agent: AgentId, fresh: Option<MessageId>) -> Result<P
     let (wake, prospect) = decide(s, &session, route, fresh)?;
     if let Some(wake) = wake {
         doorbell::ring(s, &session, &wake)?;
+        if route == Route::Channel {
+            audit::record_mail(s, wake.id)?;
+        }
     }
     Ok(prospect)
+}
+
+/// A ring that is on its way has its own entry in the log.
+fn obstructed(s: &mut State, agent: AgentId, why: &str) -> Result<()> {
+    match still_due(s, agent)?.first() {
+        Some(due) if Wake::outstanding(s, agent)?.is_none() => record_hold(s, due, why),
+        _ => Ok(()),
+    }
+}
+
+/// What holds one message holds them all, and is logged once.
+fn record_hold(s: &mut State, due: &Due, why: &str) -> Result<()> {
+    if !due.held {
+        record(s, due, why, None, Outcome::Held)?;
+        s.execute("UPDATE due SET held = 1 WHERE recipient = ?", [due.subject.agent])?;
+    }
+    Ok(())
 }
 
 /// The wake that continues a turn which is ending, if mail is due one.
@@ -205,12 +236,8 @@ fn decide(
             Decision::Wake => {
                 return Ok((Some(record(s, &due, &due.rule, Some(route), Outcome::Rung)?), Prospect::Now));
             }
-            // What holds one holds them all.
             Decision::Hold(hold) => {
-                if !due.held {
-                    record(s, &due, &hold.to_string(), None, Outcome::Held)?;
-                    s.execute("UPDATE due SET held = 1 WHERE recipient = ?", [session.agent])?;
-                }
+                record_hold(s, &due, &hold.to_string())?;
                 return Ok((
                     None,
                     if matches!(prospect, Prospect::No(_)) { prospect } else { Prospect::Later(hold.until()) },

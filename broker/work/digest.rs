@@ -6,14 +6,15 @@ use std::path::Path;
 use anyhow::Result;
 use synapse_client::text;
 use synapse_client::wire::{
-    AgentStory, Commit, Digest, EntryKind, Id, LimitHit, ProjectStory, State as Doing, Story, Unanswered, Waking,
+    AgentStory, Commit, Digest, EntryKind, Id, LimitHit, ProjectStory, State as Doing, Story, Stranded, Unanswered,
+    Waking,
 };
 
 use crate::agents::{Agent, AgentId, Asker, OPERATOR, sessions};
 use crate::claims::collisions;
 use crate::refusal::refuse;
 use crate::state::{DAY, Ms, State, timestamp};
-use crate::{gates, links, mail, team};
+use crate::{gates, links, mail, team, wakes};
 
 const LISTED: u32 = 20;
 const FILES_NAMED: u32 = 3;
@@ -57,9 +58,29 @@ pub fn digest(s: &mut State, asker: &Asker, call: Digest) -> Result<Story> {
         unanswered_count: s.value("SELECT count(*) FROM questions WHERE ? IN (1, asker, askee)", [reader.id])?,
         unread: mail::unread(s, reader.id)?,
         projects: projects(s, &reader, since)?,
+        paused: s.value("SELECT value FROM meta WHERE key = 'paused'", ())?,
+        stranded: stranded(s, reader.id, since)?,
         approvals,
         waiting,
     })
+}
+
+/// An agent may be offline for good, so that counts only for mail of the period.
+fn stranded(s: &State, reader: AgentId, since: Ms) -> Result<Vec<Stranded>> {
+    // A ring that failed leaves its mail queued, but no longer due.
+    let unconfirmed = "SELECT agent, detail FROM wakes INDEXED BY wakes_by_time JOIN deliveries ON deliveries.message = wakes.message AND recipient = agent
+                       WHERE at >= ? AND outcome = 'unconfirmed' AND state = 'queued' AND ? IN (1, agent, source) ORDER BY at";
+    let mut reasons: BTreeMap<AgentId, String> = s.all(unconfirmed, (since, reader))?.into_iter().collect();
+    let due = "SELECT recipient, max(sent_at) FROM due CROSS JOIN messages ON messages.id = message JOIN agents ON agents.id = recipient
+               WHERE NOT script AND ? IN (1, recipient, sender) GROUP BY 1";
+    for (agent, latest) in s.all::<(AgentId, Ms)>(due, [reader])? {
+        let why = match s.session(agent)? {
+            Some(session) => wakes::obstacle(s, &session).filter(|_| s.doing(agent) == Doing::Idle),
+            None => (latest >= since).then(|| "it is offline".into()),
+        };
+        reasons.extend(why.map(|why| (agent, why)));
+    }
+    reasons.into_iter().map(|(agent, why)| Ok(Stranded { agent: s.name(agent)?, why })).collect()
 }
 
 fn projects(s: &State, reader: &Agent, since: Ms) -> Result<Vec<ProjectStory>> {

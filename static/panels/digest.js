@@ -23,12 +23,19 @@ let period = "24h";
 const often = (times) => (times > 1 ? `, ${times} times` : "");
 
 /** @param {Story} story */
-function needs({ approvals, waiting, limits, unanswered, unanswered_count, unread }) {
+function needs({ approvals, waiting, paused, stranded, limits, unanswered, unanswered_count, unread }) {
   const inbox = h("button.mention", { onclick: () => select({ kind: "inbox" }) }, count(unread, "unread message"));
   const rest = unanswered_count - unanswered.length;
   const lines = [
-    ...approvals.map(({ agent, action }) => [mention(agent), " waits for approval of ", h("code", {}, action)]),
+    ...approvals.map(({ agent, gate, action }) => [
+      mention(agent),
+      " waits for approval of ",
+      h("code", {}, action),
+      ` (gate ${gate})`,
+    ]),
     ...waiting.map((agent) => [mention(agent), " waits for you in its terminal"]),
+    ...(paused ? [["Wakes are paused"]] : []),
+    ...stranded.map(({ agent, why }) => [mention(agent), ` has mail and can't be woken: ${why}`]),
     ...limits.map(({ agent, limit, times }) => [mention(agent), ` hit a limit${often(times)}: ${limit}`]),
     ...unanswered.map(({ from, to, excerpt }) => [
       "No answer from ",

@@ -53,7 +53,7 @@ function deeds({ id, tools, files, shown }) {
 
 /** @param {Wake} wake */
 function step(wake) {
-  const { from, agent, outcome, rule, detail, excerpt, depth, tokens } = wake;
+  const { from, agent, outcome, rule, detail, excerpt, merged, gated, depth, tokens } = wake;
   const who = [
     h("strong", {}, from === "operator" ? "you" : from),
     ` ${VERBS[outcome] ?? "woke"} `,
@@ -65,7 +65,9 @@ function step(wake) {
     { "data-outcome": outcome },
     h("p.byline", {}, h("span", {}, who), wake.route && h("small", {}, count(tokens, "token"))),
     excerpt && h("p.excerpt", {}, plainly(excerpt)),
+    merged.map((also) => h("p.excerpt", {}, `${also.from}: ${plainly(also.excerpt)}`)),
     hint(why),
+    gated.map((action) => h("p.deed", {}, "held by gate ", h("code", {}, action))),
     deeds(wake),
   );
   element.style.setProperty("--depth", String(Math.min(depth - 1, DEEPEST)));

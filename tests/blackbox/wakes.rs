@@ -75,7 +75,11 @@ fn a_doorbell_carries_no_peer_text_and_the_prompt_hook_is_its_receipt() {
     });
     expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&wake[key], value, "{key}"));
     has(&world.ok("log --since 1h --agent api"), "ci → api · finished · depth 1 · 1.2k tokens");
-    has(&world.ok("log --until 2020-01-01"), "No wakes");
+    assert_eq!(texts(&wake["merged"], "message"), ["m1", "m2", "m4"]);
+    has(&world.ok("log"), "warn m4 from ci > and again");
+    for filter in ["--until 2020-01-01", "--chain c99"] {
+        has(&world.ok(&format!("log {filter}")), "No wake matches");
+    }
     has(&api.session.ok("status"), "left for api today: 99 of 100 wakes");
     assert_eq!(api.session.prompt(&post).decision(), "block");
 }
@@ -94,6 +98,7 @@ fn the_doorbell_comes_back_after_a_restart_and_its_loss_is_told() {
     signal(api.mcp.pid, Signal::KILL);
     until("the stream is missed", || world.peer("api")["reach"] == "hooks");
     has(&ci.ok("send api two --intent warn"), "can't be woken");
+    has(&world.ok("log"), "rule: its Synapse MCP server is not connected");
     let said = api.session.prompt("go");
     has(said.line(), "MCP server has stopped");
     has(said.context(), "MCP server has stopped");
@@ -110,6 +115,7 @@ fn the_users_hold_setting_is_respected() {
     until("the wake is given up", || log(&world, "outcome") == ["unconfirmed"]);
     has(&ci.ok("inbox"), "did not wake api and stays queued: its user set crossSessionInbound");
     assert!(api.socket.accept().is_err());
+    has(&world.ok("digest"), "api has mail and can't be woken: its user set crossSessionInbound");
 
     has(api.session.prompt("go").context(), "> one");
     ci.ok("send api two --intent warn");
@@ -244,6 +250,7 @@ fn pause_quiet_hours_and_esc_hold_wakes() {
     world.configure(AT_ONCE);
     world.kill_broker();
     has(&ci.ok("send web two --intent warn"), "wakes are paused");
+    has(&world.ok("digest"), "Needs you\n  paused ");
     assert_eq!((log(&world, "outcome"), world.read("queued")), (vec!["held".into()], String::new()));
 
     // A ring that is already on its way is stopped at the door.
@@ -306,4 +313,49 @@ fn a_scripts_answer_stays_in_the_chain_that_asked() {
     web.ok("reply m1 why? --intent ask");
     web.stop();
     has(&bot.ok("reply m2 why? --intent ask"), "chain depth limit");
+}
+
+#[test]
+fn a_wake_that_cannot_ring_is_logged_once_and_needs_the_person() {
+    let world = World::with(AT_ONCE);
+    let (web, gone, ci) = (world.codex(&world.daemon(&[]), "web"), world.claude("gone"), world.script("ci"));
+    world.ok("link web ci --wake");
+    world.ok("link gone ci --wake");
+    web.ok("send ci 'a script is never woken' --intent warn");
+    web.hook("Interrupt", json!({}));
+    gone.shell.kill();
+    for to in ["web", "web", "gone", "gone"] {
+        ci.ok(&format!("send {to} hello --intent warn"));
+    }
+    assert_eq!(log(&world, "outcome"), ["held", "held"]);
+    assert_eq!(log(&world, "rule"), ["the person stopped it, and has not typed since", "it is offline"]);
+    has(&world.ok("digest"), "stranded   web has mail and can't be woken: the person stopped it");
+    web.prompt("go on");
+    assert_eq!(world.json("digest")["stranded"], json!([{"agent": "gone", "why": "it is offline"}]));
+}
+
+#[test]
+fn the_log_has_what_a_gate_held_and_shows_a_sender_only_its_own_mail() {
+    let world = World::with(AT_ONCE);
+    let (web, ci, bot) = (world.codex(&world.daemon(&[]), "web"), world.script("ci"), world.script("bot"));
+    world.ok("link web ci --wake");
+    bot.ok("send web private");
+    ci.ok("send web ship --intent request");
+    answer(&web);
+    web.before("git push");
+    web.before("git push");
+    assert_eq!(world.ok("log").matches("held by gate push (a1) > git push").count(), 1);
+    has(&web.ok("log"), "private");
+    lacks(&ci.ok("log"), "private");
+}
+
+#[test]
+fn link_with_wake_adds_to_a_subscription() {
+    let world = World::new();
+    let _agents = [world.script("a"), world.script("b")];
+    world.ok("link a b");
+    world.ok("subscribe b --from a --on commit --paths 'src/**'");
+    let said = world.ok("link a b --wake");
+    has(&said, "b is now woken by a's ask, request, warn, reply, commit, with a ref that matches src/**.");
+    has(&said, "a is now woken by b's ask, request, warn, reply.");
 }

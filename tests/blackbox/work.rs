@@ -80,6 +80,78 @@ fn only_a_commit_that_head_really_gained_in_the_call_counts() {
     has(&world.ok("digest"), "by shop on a detached HEAD, 0 files > detached");
 }
 
+/// Who made the commit with this subject, once that is known.
+fn author_of(world: &World, subject: &str) -> String {
+    until("the commit is known", || commits(world).iter().any(|known| known == subject));
+    let commits = world.json("digest")["projects"][0]["commits"].take();
+    let commit = commits.as_array().unwrap().iter().find(|commit| commit["subject"] == subject).unwrap();
+    commit["agent"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_commit_that_two_calls_saw_goes_to_the_likelier_whichever_ends_first() {
+    let world = World::new();
+    world.repository("shop");
+    let (author, tester) = (world.claude("shop"), world.claude("shop"));
+    for (subject, authors, testers) in [
+        ("one", "git commit -am one && cargo test", "sleep 20; git log -1 --stat"),
+        ("two", "git -C . commit -am two && cargo test", "cargo test; git status --short"),
+        ("three", "npm version patch", "cargo test"),
+        ("four", "./save", "sleep 20; git log -1"),
+        ("edited", "./save", "cargo test"),
+    ] {
+        if subject == "edited" {
+            edit(&author, "README");
+        }
+        tester.before(testers);
+        author.before(authors);
+        world.write("shop/README", subject);
+        world.git("shop", &format!("commit -am {subject}"));
+        tester.after(testers);
+        author.after(authors);
+        assert_eq!(author_of(&world, subject), "shop", "{subject}");
+    }
+
+    // A call that began after a commit didn't make it, however likely it looks.
+    tester.before("./save");
+    world.git("shop", "commit --allow-empty -m early");
+    author.before("git commit");
+    world.git("shop", "commit --allow-empty -m late");
+    tester.after("./save");
+    author.after("git commit");
+    assert_eq!([author_of(&world, "early"), author_of(&world, "late")], ["shop-2", "shop"]);
+}
+
+#[test]
+fn a_subscriber_hears_of_the_projects_commits_as_they_stand_after_the_call() {
+    let world = World::new();
+    world.repository("origin");
+    world.git("", "clone -q origin shop");
+    world.git("origin", "commit --allow-empty -m upstream");
+    let (author, bystander, reviewer) = (world.claude("shop"), world.claude("shop"), world.script("reviewer"));
+    reviewer.ok("link shop --in");
+    reviewer.ok("subscribe --from shop --on commit");
+    bystander.before("cargo test");
+    for line in [
+        "git commit --allow-empty -m undone && git reset --soft HEAD~1",
+        "mkdir ../scratch && cd ../scratch && git init && git commit --allow-empty -m scratch",
+        "echo 1 >>README && git commit -am 'Handle non-fast-forward' && git pull --rebase",
+    ] {
+        call(&author, line, line);
+    }
+    until("the last is known", || world.peer("reviewer")["unread"] != 0);
+    let mail = reviewer.mail();
+    assert_eq!(mail.len(), 1, "{mail:?}");
+    has(&mail[0], &format!("Committed {} on main", world.git("shop", "rev-parse HEAD").trim()));
+
+    world.git("origin", "commit --allow-empty -m again");
+    world.git("shop", "pull --rebase");
+    bystander.after("cargo test");
+    call(&author, "git commit", "git commit --allow-empty -m last");
+    until("all are known", || commits(&world).contains(&"last".into()));
+    assert_eq!(commits(&world), ["scratch", "Handle non-fast-forward", "last"]);
+}
+
 #[test]
 fn no_git_runs_for_a_call_that_changed_nothing() {
     let world = World::new();
@@ -157,6 +229,115 @@ fn changes_work_without_commits_an_upstream_a_branch_or_a_repository() {
 }
 
 #[test]
+fn changes_leave_out_a_home_that_is_a_repository_and_synapses_own_files() {
+    let world = World::new();
+    world.repository(".");
+    world.write("README", "a changed dotfile\n");
+    world.write(".netrc", "machine example.invalid\n");
+    world.write("scratch/notes.txt", "real work\n");
+    let (_scratch, home, heir) = (world.claude("scratch"), world.claude(""), world.script("heir"));
+    world.ok("handoff heir --from scratch");
+    for text in [world.ok("read scratch --changes"), heir.mail().concat()] {
+        has(&text, "0 files changed, 1 untracked");
+        has(&text, "+real work");
+    }
+    world.git("", "add .synapse/config.toml .synapse/token");
+    let text = world.ok(&format!("read {} --changes", home.name()));
+    has(&text, "1 file changed, 0 untracked");
+    has(&text, "+a changed dotfile");
+}
+
+#[test]
+fn bulk_hides_no_real_work_in_the_changes() {
+    let world = World::new();
+    world.write("shop/old.rs", &(0..200).map(|line| format!("moved {line}\n")).collect::<String>());
+    world.write("shop/src/a.rs", "");
+    world.repository("shop");
+    let _shop = world.claude("shop");
+    world.git("shop", "mv old.rs moved.rs");
+    world.write("shop/data.txt", &"a long line of data\n".repeat(250_000));
+    world.git("shop", "add .");
+    for number in 0..400 {
+        world.write(&format!("shop/.venv/{number}.py"), "x\n");
+        world.write(&format!("shop/tool/build/{number}.o"), "x\n");
+    }
+    for path in ["src/a.rs", "src/new.rs", "tool/main.py"] {
+        world.write(&format!("shop/{path}"), &format!("work in {path}\n"));
+    }
+    let text = world.ok("read shop --changes");
+    for part in [
+        "src/new.rs (untracked)",
+        "+work in src/new.rs",
+        "+work in src/a.rs",
+        "+work in tool/main.py",
+        "old.rs → moved.rs +0 -0",
+    ] {
+        has(&text, part);
+    }
+    lacks(&text, "moved 1");
+}
+
+#[test]
+fn an_heir_gets_the_answers_and_the_unread_mail_of_the_agent_that_it_follows() {
+    let world = World::new();
+    let (old, heir, db) = (world.claude("old"), world.script("heir"), world.script("db"));
+    old.ok(&format!("send db 'which schema for {}?' --intent ask", ["ghp", &"aB3d".repeat(9)].join("_")));
+    db.ok("send old 'the disk is full' --intent warn");
+    old.shell.kill();
+    world.ok("handoff heir --from old");
+    let mail = heir.mail();
+    assert_eq!(mail[0], "the disk is full");
+    has(&mail[1], "db now owes you the answer to m1: which schema for [masked]");
+    has(&db.ok("inbox"), "heir, which now awaits your answer to m1");
+
+    has(&heir.ok("reply m1 'for orders'"), "db sees this");
+    assert_eq!(db.json("reply m1 v2")["answers"], "m1");
+    db.ok("reply m1 'or v3'");
+    assert_eq!(heir.mail(), ["v2", "or v3"]);
+    has(&heir.ok("threads t1"), "which schema");
+    assert_eq!(world.peer("old")["unread"], 1);
+}
+
+#[test]
+fn a_handoff_to_an_offline_agent_leaves_no_claim_in_force() {
+    let world = World::new();
+    let (old, heir) = (world.claude("old"), world.claude("heir"));
+    old.ok("claim src");
+    heir.shell.kill();
+    has(&world.ok("handoff heir --from old"), "nobody holds the claims");
+    assert_eq!(world.json("claim")["claims"], json!([]));
+    has(world.claude("heir").prompt("go").context(), "Claims to make again");
+}
+
+#[test]
+fn a_sender_that_cannot_receive_opens_no_question() {
+    let world = World::new();
+    let api = world.claude("api");
+    let headless = world.claude_with("job", &[("CLAUDE_CODE_SESSION_ATTENDED", "0")]).started("startup");
+    has(&headless.ok("send api why? --intent ask"), "No answer can reach you");
+    let said = api.prompt("go");
+    has(said.context(), "> why?");
+    lacks(said.context(), "reply");
+    api.prompt("again").nothing();
+
+    let leaver = world.script("leaver");
+    leaver.ok("send api why? --intent ask");
+    api.after("ls");
+    leaver.ok("unregister");
+    api.prompt("once more").nothing();
+}
+
+#[test]
+fn the_digest_offers_to_approve_only_what_it_shows_whole() {
+    let world = World::with("[gates]\nalways = true");
+    let web = world.codex(&world.daemon(&[]), "web");
+    web.before(&format!("echo {}; git push", "x".repeat(200)));
+    web.before("echo done\ngit push");
+    let digest = world.ok("digest");
+    assert_eq!(digest.matches("web, gate push (see all of it: synapse approvals)").count(), 2, "{digest}");
+}
+
+#[test]
 fn a_handoff_from_a_killed_session_arrives_whole_with_its_claims_and_questions() {
     let world = World::with(AT_ONCE);
     world.repository("shop");
@@ -221,7 +402,7 @@ fn the_digest_puts_what_needs_the_person_first() {
     let digest = world.ok("digest --since 2h");
     let mut rest = digest.as_str();
     for part in [
-        "approval   shop-2 (synapse approve a1) > git push",
+        "approval   shop-2, gate push (synapse approve a1) > git push",
         "waiting    elsewhere, in its terminal",
         "limit      shop-2: the limit of 1 wakes a link",
         "unanswered m1 shop → shop-2",

@@ -17,6 +17,9 @@ impl Show for WakeLog {
         for wake in &self.wakes {
             chains.entry(wake.chain).or_default().push(wake);
         }
+        if chains.is_empty() && self.filtered {
+            return "No wake matches. `synapse log` alone shows the latest.\n".into();
+        }
         if chains.is_empty() {
             return "No wakes. Agents wake each other over a subscribed link: synapse link A B --wake\n".into();
         }
@@ -63,9 +66,15 @@ fn details(wake: &Wake) -> Vec<String> {
     let list = |label, items: &[String]| {
         (!items.is_empty()).then(|| format!("{label} ({}): {}", items.len(), items.join("; ")))
     };
-    let mut details =
-        vec![format!("{} {} > {}", wake.intent, wake.message, wake.excerpt), format!("rule: {}", wake.rule)];
+    let mut details = vec![format!("{} {} > {}", wake.intent, wake.message, wake.excerpt)];
+    details.extend(
+        wake.merged
+            .iter()
+            .map(|also| format!("{} {} from {} > {}", also.intent, also.message, also.from, also.excerpt)),
+    );
+    details.push(format!("rule: {}", wake.rule));
     details.extend(wake.detail.clone().into_iter().chain(list("ran", &wake.tools)).chain(list("changed", &wake.files)));
+    details.extend(wake.gated.iter().map(|action| format!("held by gate {action}")));
     details
 }
 

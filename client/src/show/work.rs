@@ -5,10 +5,11 @@ use jiff::Timestamp;
 use super::{Show, table};
 use crate::frame::inline;
 use crate::text::{ago, amount, count, seconds_since, span};
-use crate::wire::{AgentStory, Claims, Collision, CollisionOutcome, ProjectStory, Story};
+use crate::wire::{AgentStory, Approval, Claims, Collision, CollisionOutcome, ProjectStory, Story};
 
 /// Of each kind of line, so that the digest stays on one screen.
 const LINES: usize = 6;
+const LINE_CHARS: usize = 200;
 
 impl Show for Claims {
     fn show(&self, now: Timestamp) -> String {
@@ -52,7 +53,7 @@ fn collision(collision: &Collision, project: &str) -> String {
 
 /// Lines under one label.
 fn section(label: &str, lines: impl IntoIterator<Item = String>, total: usize) -> String {
-    let mut lines: Vec<String> = lines.into_iter().take(LINES).map(|line| inline(&line, 200)).collect();
+    let mut lines: Vec<String> = lines.into_iter().take(LINES).map(|line| inline(&line, LINE_CHARS)).collect();
     lines.extend((total > lines.len()).then(|| format!("and {} more", total - lines.len())));
     lines
         .iter()
@@ -63,11 +64,9 @@ fn section(label: &str, lines: impl IntoIterator<Item = String>, total: usize) -
 
 impl Show for Story {
     fn show(&self, now: Timestamp) -> String {
-        let approvals = self.approvals.iter().map(|approval| {
-            let answer =
-                if approval.dialog { "in its terminal".into() } else { format!("synapse approve {}", approval.id) };
-            format!("{} ({answer}) > {}", approval.agent, approval.action)
-        });
+        let paused = self.paused.then(|| "nothing is woken until `synapse resume`".into());
+        let stranded =
+            self.stranded.iter().map(|each| format!("{} has mail and can't be woken: {}", each.agent, each.why));
         let limits =
             self.limits.iter().map(|hit| format!("{}: {} ({})", hit.agent, hit.limit, count(hit.times, "time")));
         let unanswered = self.unanswered.iter().map(|question| {
@@ -82,8 +81,10 @@ impl Show for Story {
         });
         let unread = (self.unread > 0).then(|| format!("{}: synapse inbox", count(self.unread, "unread message")));
         let needs = [
-            section("approval", approvals, self.approvals.len()),
+            section("approval", self.approvals.iter().map(approval), self.approvals.len()),
             section("waiting", self.waiting.iter().map(|name| format!("{name}, in its terminal")), self.waiting.len()),
+            section("paused", paused, 0),
+            section("stranded", stranded, self.stranded.len()),
             section("limit", limits, self.limits.len()),
             section("unanswered", unanswered, self.unanswered_count as usize),
             section("mail", unread, 0),
@@ -96,6 +97,17 @@ impl Show for Story {
             text += &format!("No agent sent, edited or committed anything in the last {period}.\n");
         }
         text
+    }
+}
+
+/// A person must not approve what they can't see, so only an action that shows as it is comes with that command.
+fn approval(approval: &Approval) -> String {
+    let line =
+        |answer: &str| format!("{}, gate {} ({answer}) > {}", approval.agent, approval.gate, approval.action.trim());
+    match line(&format!("synapse approve {}", approval.id)) {
+        _ if approval.dialog => line("in its terminal"),
+        whole if inline(&whole, LINE_CHARS) == whole => whole,
+        _ => line("see all of it: synapse approvals"),
     }
 }
 

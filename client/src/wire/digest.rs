@@ -23,6 +23,8 @@ pub struct Story {
     pub approvals: Vec<Approval>,
     /// Agents that are waiting on the person in their own terminal.
     pub waiting: Vec<String>,
+    pub paused: bool,
+    pub stranded: Vec<Stranded>,
     pub limits: Vec<LimitHit>,
     /// The latest, out of `unanswered_count`.
     pub unanswered: Vec<Unanswered>,
@@ -31,6 +33,13 @@ pub struct Story {
     pub unread: u32,
     /// The busiest first.
     pub projects: Vec<ProjectStory>,
+}
+
+/// An agent that has mail which should wake it, and can't be woken.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Stranded {
+    pub agent: String,
+    pub why: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -80,6 +80,8 @@ pub struct WakeLog {
     pub wakes: Vec<Wake>,
     /// Older chains match too.
     pub more: bool,
+    /// The call had a filter, so there may be wakes that are not here.
+    pub filtered: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -91,6 +93,8 @@ pub struct Wake {
     pub message: MessageId,
     pub intent: Intent,
     pub excerpt: String,
+    /// The other messages that the agent was given with it.
+    pub merged: Vec<Merged>,
     pub chain: ChainId,
     /// `c12@machine`, for a chain that began on another.
     pub origin: Option<String>,
@@ -106,7 +110,17 @@ pub struct Wake {
     pub shown: Option<String>,
     pub tools: Vec<String>,
     pub files: Vec<String>,
+    /// The actions that a gate held, each behind the gate's name and the approval's id.
+    pub gated: Vec<String>,
     pub tokens: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Merged {
+    pub message: MessageId,
+    pub from: String,
+    pub intent: Intent,
+    pub excerpt: String,
 }
 
 words! {
