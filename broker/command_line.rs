@@ -25,6 +25,7 @@ pub(crate) struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Wire Synapse into the agent CLIs on this machine
     Setup(setup::Setup),
@@ -39,8 +40,10 @@ enum Command {
     #[command(flatten)]
     Call(cli::Command),
     /// Connect this machine's agents with those of others
-    #[command(subcommand)]
-    Team(cli::TeamCommand),
+    Team {
+        #[command(subcommand)]
+        command: cli::TeamCommand,
+    },
     /// Start, stop or inspect the broker
     #[command(subcommand)]
     Broker(BrokerCommand),
@@ -123,7 +126,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
     match command {
         Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
         Command::Call(command) => terminal()?.run(command).await?,
-        Command::Team(command) => terminal()?.team(command, &env).await?,
+        Command::Team { command } => terminal()?.team(command, &env).await?,
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
         Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
         Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,

@@ -19,8 +19,8 @@ pub async fn read(app: App, credentials: Arc<Credentials>, call: Read) -> Result
     if !call.changes {
         return app.ask(credentials, Written, move |s, asker| links::read(s, asker, call)).await;
     }
-    let source = app.ask(credentials, Written, move |s, asker| links::source(s, asker, &call.agent)).await?;
-    changes::of_agent(source).await
+    let look = move |s: &mut _, asker: &_| Ok(changes::of_agent(s, links::source(s, asker, &call.agent)?));
+    app.ask(credentials, Written, look).await?.await
 }
 
 pub async fn handoff(app: App, credentials: Arc<Credentials>, call: Handoff) -> Result<Sent> {

@@ -31,16 +31,22 @@ pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
     if a.machine().or(b.machine()).is_some() {
         return team::link(s, asker, &directions, call.wake);
     }
-    let mut waking = String::new();
+    let mut remarks = String::new();
     for (source, reader) in &directions {
         if !is_open(s, source.id, reader.id)? {
             connect(s, source, reader, asker.informed())?;
         }
         if call.wake {
-            waking += &format!(" {}", subscriptions::widen(s, source, reader, WAKE_KINDS)?);
+            remarks += &format!(" {}", subscriptions::widen(s, source, reader, WAKE_KINDS)?);
         }
     }
-    Ok(Done { done: format!("Linked: {}.{waking}", describe(&directions, "reads")) })
+    for agent in [&a, &b] {
+        if agent.home.is_none() && !s.is_live(agent)? {
+            let name = &agent.name;
+            remarks += &format!(" {name} is offline: this holds once it is resumed or started under its name.");
+        }
+    }
+    Ok(Done { done: format!("Linked: {}.{remarks}", describe(&directions, "reads")) })
 }
 
 pub fn unlink(s: &mut State, asker: &Asker, call: Unlink) -> Result<Done> {

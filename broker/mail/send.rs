@@ -50,6 +50,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
     check_text(s, &call.letter.text)?;
     let (to, mut notes) = recipients::resolve(s, asker, &call.to)?;
     let mut place = Place { thread: call.thread, ..Place::default() };
+    let by_subagent = asker.subagent || s.activity.get(&sender).is_some_and(|activity| activity.subagent_in_shell);
     match (call.thread, to.as_slice()) {
         (Some(_), _) if call.new_thread => refuse!("give either a thread or new_thread, not both"),
         (Some(thread), _)
@@ -57,7 +58,7 @@ pub fn send(s: &mut State, asker: &Asker, call: wire::Send) -> Result<Sent> {
         {
             refuse!("you have no thread {thread}. `synapse threads` lists yours")
         }
-        (None, [only]) if !call.new_thread && !call.to.trim_start().starts_with('@') && !asker.subagent => {
+        (None, [only]) if !call.new_thread && !call.to.trim_start().starts_with('@') && !by_subagent => {
             match questions::owed(s, sender, only.id, None)?.as_slice() {
                 [] => {}
                 [(question, thread)] => {

@@ -83,8 +83,8 @@ pub async fn answer(store: Store, (machine, query): (MachineId, Query)) {
     let Query { id, ends, before, changes } = query;
     let look = async {
         if changes {
-            let (_, source) = store.run(Written, move |s| parties(s, machine, ends)).await?;
-            return changes::of_agent(source).await;
+            let look = move |s: &mut State| parties(s, machine, ends).map(|(_, source)| changes::of_agent(s, source));
+            return store.run(Written, look).await?.await;
         }
         let read = move |s: &mut State| {
             let (reader, source) = parties(s, machine, ends)?;

@@ -2,10 +2,9 @@
 
 use std::fs;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use synapse_client::Env;
 use synapse_client::text::count;
 use synapse_client::wire::Conversation;
 use tokio::task::spawn_blocking;
@@ -15,6 +14,7 @@ use super::selection::{self, Private, Scope};
 use crate::agents::Agent;
 use crate::refusal::refuse;
 use crate::secrets;
+use crate::state::State;
 
 /// What a host passes on whole as one tool result.
 const BUDGET: usize = 14_000;
@@ -35,13 +35,17 @@ struct Change {
     extent: Option<String>,
 }
 
-/// The answer to `read --changes`.
-pub async fn of_agent(source: Agent) -> Result<Conversation> {
-    let read = |folder: String| in_folder(Path::new(&folder), &Private::of(&Env::read()?), BUDGET);
-    match spawn_blocking(move || source.folder.map(read)).await? {
-        Some(Ok(changes)) => Ok(Conversation { agent: source.name, changes: Some(changes), ..Conversation::default() }),
-        Some(Err(error)) => refuse!("cannot read {}'s working tree: {error:#}", source.name),
-        None => refuse!("{} has no folder", source.name),
+/// The answer to `read --changes`, to be awaited off the store's thread.
+pub fn of_agent(s: &State, source: Agent) -> impl Future<Output = Result<Conversation>> + use<> {
+    let (private, folder) = (Private::of(&s.site.env), source.workplace().map(PathBuf::from));
+    async move {
+        match spawn_blocking(move || folder.map(|folder| in_folder(&folder, &private, BUDGET))).await? {
+            Some(Ok(changes)) => {
+                Ok(Conversation { agent: source.name, changes: Some(changes), ..Conversation::default() })
+            }
+            Some(Err(error)) => refuse!("cannot read {}'s working tree: {error:#}", source.name),
+            None => refuse!("{} has no folder", source.name),
+        }
     }
 }
 

@@ -42,14 +42,14 @@ pub fn prepare(s: &mut State, asker: &Asker, call: &Handoff) -> Result<Dossier> 
     }
     let by = if asker.is_operator() { ", made by the operator on its behalf" } else { "" };
     let mut opening = format!("Handoff from {}{by}. Please carry on its work.\n", from.name);
-    opening.extend(from.folder.iter().map(|folder| format!("Folder: {folder}\n")));
+    opening.extend(from.workplace().map(|folder| format!("Folder: {folder}\n")));
     opening.extend(note.map(|note| format!("Note: {}\n", crate::secrets::mask(note))));
     let transcripts = links::readable(s, from.id, asker.is_operator())?
         .into_iter()
         .filter_map(|session: sessions::Session| Some((session.host, session.transcript?)));
     Ok(Dossier {
         transcripts: transcripts.collect(),
-        folder: from.folder.map(PathBuf::from),
+        folder: from.workplace().map(PathBuf::from),
         private: Private::of(&s.site.env),
         opening,
     })

@@ -321,5 +321,20 @@ fn an_agent_is_followed_into_a_worktree_and_back() {
         mcp.call("send", json!({"to": "ci", "text": "look", "ref": "f.rs"}));
         assert_eq!(ci.json("inbox")["messages"][0]["refs"][0]["path"], json!(world.folder(folder).join("f.rs")));
         assert_eq!(world.peer("api")["branch"], branch);
+        has(&world.ok("read api --changes"), &format!("working tree {},", world.folder(folder).display()));
     }
+}
+
+#[test]
+fn what_a_subagent_sends_from_the_shell_is_not_its_parents_answer() {
+    let world = World::new();
+    let (api, ci) = (world.claude("api"), world.script("ci"));
+    ci.ok("send api 'which port?' --intent ask");
+    api.prompt("go");
+    let mut call = shell_call("synapse send ci progress");
+    call["agent_id"] = "sub".into();
+    api.hook("PreToolUse", call);
+    assert_eq!(api.json("send ci progress")["answers"], json!(null));
+    api.before("synapse send ci 8443");
+    assert_eq!(api.json("send ci 8443")["answers"], "m1");
 }

@@ -140,7 +140,7 @@ impl World {
 
     /// A repository in `folder` with one commit.
     pub fn repository(&self, folder: &str) -> PathBuf {
-        self.write(&format!("{folder}/README"), "hello\n");
+        self.write(&format!("./{folder}/README"), "hello\n");
         for line in ["init -q -b main", "add .", "commit -q -m first"] {
             self.git(folder, line);
         }

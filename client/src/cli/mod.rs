@@ -22,7 +22,9 @@ use crate::show::Show;
 use crate::wire::{self, Call, ChainId};
 use crate::{Client, Env, Error, Hosts};
 
+// Building every command's arguments would take longer than the call.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the agents, what each is doing and how it can be reached
     Peers(wire::Peers),

@@ -68,7 +68,8 @@ class Synapse:
         return list(self.json("approvals")["approvals"])
 
     def wakes(self) -> list[Json]:
-        return [wake for wake in self.json("log")["wakes"] if wake["outcome"] != "refused"]
+        log = self.json("log")["wakes"]
+        return [wake for wake in log if wake["outcome"] not in ("refused", "held")]
 
     def refusals(self) -> list[Json]:
         return [wake for wake in self.json("log")["wakes"] if wake["outcome"] == "refused"]
