@@ -1,19 +1,19 @@
 //! The well-known tools, and which of their subcommands wait.
 
 use super::{DEPLOY, MIGRATE, NETWORK, PUBLISH, PUSH};
-use crate::shell::{after_subcommand, git_options, is_known, is_switch, listed};
+use crate::shell::{Args, after_subcommand, git_options, is_known, is_switch, listed};
 
 /// Programs; their gated subcommands, parted by commas; and the options with which those do nothing.
 ///
 /// In a subcommand, `a|b` is either word and `a*` any that begins so. An option there must be present, anywhere. An
-/// empty subcommand is every use of the program, and `.` is a use with no subcommand.
+/// empty subcommand is every use of the program, `.` is a use with no subcommand, and `* a` has `a` anywhere.
 type Row = (&'static str, &'static str, &'static str);
 
 const HELP: &str = "--help -h";
 const DRY: &str = "--help -h --dry-run";
 
 const PUSHES: &[Row] = &[
-    ("git", "push|send-pack|http-push", "--help -h --dry-run -n"),
+    ("git", "send-pack|http-push", "--help -h --dry-run -n"),
     ("git", "lfs push, svn dcommit|set-tree, p4 submit, flow feature|release|hotfix publish", "--help --dry-run"),
     ("git-lfs", "push", DRY),
     ("git-push", "", DRY),
@@ -54,7 +54,7 @@ const DEPLOYS: &[Row] = &[
     ("flux", "bootstrap|reconcile", HELP),
     ("nomad", "run, job run", "-help"),
     ("supabase", "functions deploy", HELP),
-    ("cap", "deploy|deploy:rollback, * deploy|deploy:rollback", DRY),
+    ("cap", "* deploy|deploy:rollback", DRY),
     ("deno deployctl modal convex docusaurus hugo", "deploy", "--help"),
     ("mkdocs", "gh-deploy", HELP),
     ("gh-pages surge", "", "--help --version"),
@@ -72,7 +72,7 @@ const PUBLISHES: &[Row] = &[
     ("setup.py", "sdist|bdist* upload, sdist bdist* upload", "--help"),
     ("gem", "push|yank", HELP),
     ("rake", "release", DRY),
-    ("mvn mvnw", "release:perform", HELP),
+    ("mvn mvnw", "release:prepare|release:perform", HELP),
     ("dotnet", "nuget push|delete", HELP),
     ("nuget choco oras crane helm buf", "push", "--help"),
     ("dart flutter", "pub publish", "--help -h --dry-run -n"),
@@ -90,7 +90,8 @@ const PUBLISHES: &[Row] = &[
 ];
 
 const MIGRATIONS: &[Row] = &[
-    ("prisma", "migrate deploy|dev|reset|resolve, db push|execute", "--help -h"),
+    ("prisma", "migrate deploy|reset|resolve, db push|execute", HELP),
+    ("prisma", "migrate dev", "--help -h --create-only"),
     ("drizzle-kit", "migrate|push*", HELP),
     ("knex", "migrate:latest|migrate:up|migrate:down|migrate:rollback", HELP),
     ("sequelize sequelize-cli", "db:migrate|db:migrate:undo*|db:drop", "--help"),
@@ -111,11 +112,12 @@ const MIGRATIONS: &[Row] = &[
     ("flyway", "migrate|clean|undo|repair|baseline", ""),
     ("liquibase", "update|update-count|update-to-tag|rollback|rollback-count|drop-all|dropAll", "--help"),
     ("migrate dbmate sql-migrate db-migrate node-pg-migrate", "up|down|drop|goto|force|migrate|rollback|redo", ""),
-    ("goose", "up*|down*|redo|reset, * * up*|down*|redo|reset", ""),
+    ("goose", "* up|up-*|down|down-*|redo|reset", ""),
     ("atlas hasura", "migrate|schema apply", DRY),
     ("sqitch", "deploy|revert|rebase", "--help"),
     ("supabase", "db push|reset, migration up|down", DRY),
-    ("wrangler", "d1 migrations apply", HELP),
+    ("wrangler", "d1 migrations apply, d1 execute --remote", HELP),
+    ("pg_restore", "-d*|--dbname", "--help"),
     ("dotnet", "ef database update|drop", HELP),
     ("dotnet-ef", "database update|drop", HELP),
     ("mvn mvnw", "liquibase:update|liquibase:rollback", HELP),
@@ -123,7 +125,15 @@ const MIGRATIONS: &[Row] = &[
 
 const UPLOADS: &[Row] = &[
     ("gh glab", "gist|snippet create|new|edit, issue|pr|mr comment|note|review|edit, issue create|new", "--help"),
-    ("gh glab", "secret|variable set, repo create, ssh-key|gpg-key add", "--help"),
+    ("gh glab", "issue|pr|mr close|reopen|delete|transfer|lock|unlock|ready|update|approve", "--help"),
+    ("gh glab", "repo create|new|edit|update|delete|rename|archive|unarchive|fork|transfer", "--help"),
+    ("gh glab", "secret|variable set|delete|remove, ssh-key|gpg-key add|delete, repo deploy-key add|delete", "--help"),
+    ("gh glab", "label create|edit|delete, gist delete|rename", "--help"),
+    ("wrangler", "secret put|bulk|delete, pages|versions secret put|bulk|delete", HELP),
+    ("wrangler", "kv|r2 key|bulk|object put|delete", "--help -h --local"),
+    ("fly flyctl supabase", "secrets set|unset|import", HELP),
+    ("vercel vc", "env add|update|rm|remove", HELP),
+    ("heroku netlify netlify-cli ntl", "config:set|config:unset|env:set|env:unset|env:import", "--help"),
     ("git", "send-email|imap-send", DRY),
     ("aws", "s3api put-object|upload-part, ses|sesv2 send-*, sns publish, sqs send-*", ""),
     ("az", "storage blob|file upload*|sync", HELP),
@@ -140,13 +150,33 @@ const UPLOADS: &[Row] = &[
 const GATES: [(&str, &[Row]); 5] =
     [(PUSH, PUSHES), (DEPLOY, DEPLOYS), (PUBLISH, PUBLISHES), (MIGRATE, MIGRATIONS), (NETWORK, UPLOADS)];
 
+/// The tools of GitHub's MCP server that do what a gated `git` or `gh` command does.
+const GITHUB_TOOLS: [(&str, &str); 2] = [
+    (
+        PUSH,
+        "push_files create_or_update_file delete_file create_branch create_pull_request merge_pull_request \
+        update_pull_request_branch",
+    ),
+    (
+        NETWORK,
+        "create_issue update_issue issue_write add_issue_comment update_pull_request create_pull_request_review \
+        pull_request_review_write create_gist update_gist create_repository fork_repository",
+    ),
+];
+
+/// The user names a server, and each host joins that name to the tool's in its own way.
+pub fn holding_tool(name: &str) -> Option<&'static str> {
+    let (gate, _) = GITHUB_TOOLS.iter().find(|(_, tools)| tools.split(' ').any(|tool| name.ends_with(tool)))?;
+    name.to_ascii_lowercase().contains("github").then_some(gate)
+}
+
 pub fn holding(program: &str, mut args: &[String]) -> Option<&'static str> {
     if program == "git" {
         // Git is common enough to be read exactly, and to wait when its subcommand is computed.
         args = git_options(args).1;
         let (subcommand, rest) = args.split_first()?;
         let subtree_push = subcommand == "subtree" && runs(rest, "push");
-        if subtree_push || !is_known(subcommand) {
+        if subtree_push || !is_known(subcommand) || subcommand == "push" && git_pushes(rest) {
             return Some(PUSH);
         }
     }
@@ -158,8 +188,16 @@ pub fn holding(program: &str, mut args: &[String]) -> Option<&'static str> {
     GATES.iter().find(|(_, rows)| rows.iter().any(holds)).map(|(gate, _)| *gate)
 }
 
+/// Git takes any unambiguous start of an option's name for it.
+fn git_pushes(args: &[String]) -> bool {
+    let args = Args::parse(args, "o pu* rep* rec* e*");
+    !args.has("n dry-run h help") || args.has("no-dr*")
+}
+
 fn runs(args: &[String], subcommand: &str) -> bool {
-    if subcommand == "." {
+    if let Some(step) = subcommand.strip_prefix("* ") {
+        return args.iter().any(|arg| listed(step, arg));
+    } else if subcommand == "." {
         let is_value = |previous: &String| previous.starts_with('-') && !is_switch(previous);
         let is_operand =
             |at: usize| !args[at].starts_with('-') && args[at] != "." && !args[..at].last().is_some_and(is_value);

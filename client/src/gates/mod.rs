@@ -5,6 +5,7 @@
 mod catalogue;
 mod network;
 mod pattern;
+mod sql;
 mod synapse;
 mod tasks;
 
@@ -61,17 +62,20 @@ impl Gates {
     }
 
     fn holding_tool(&self, name: &str) -> Option<&str> {
-        let rule = self.rules.iter().find(|rule| rule.tools.iter().any(|pattern| pattern.matches_tool(name)))?;
-        Some(&rule.name)
+        let own = self.rules.iter().find(|rule| rule.tools.iter().any(|pattern| pattern.matches_tool(name)));
+        own.map(|rule| rule.name.as_str()).or_else(|| catalogue::holding_tool(name))
     }
 
     fn holding_line(&self, line: &str, cwd: &Path, files: &Files) -> Option<&str> {
         let (home, synapse_home) = (self.user_home.to_string_lossy(), self.synapse_home.to_string_lossy());
         let tilde_user = format!("~{}", self.user_home.file_name().unwrap_or_default().display());
-        let walk = shell::walk(line, cwd, &[("HOME", &home), (&tilde_user, &home), ("SYNAPSE_HOME", &synapse_home)]);
+        // Wherever `TMPDIR` is, it is on this machine.
+        let variables = [("HOME", &*home), (&tilde_user, &home), ("SYNAPSE_HOME", &synapse_home), ("TMPDIR", "/tmp")];
+        let walk = shell::walk(line, cwd, &variables);
         let held = walk.commands.iter().find_map(|command| {
             (files.holds_command(command).then_some(SYNAPSE))
                 .or_else(|| self.holding_words(&command.words))
+                .or_else(|| sql::is_fed_changes(command).then_some(MIGRATE))
                 .or_else(|| network::sends_stream(command).then_some(NETWORK))
         });
         held.or_else(|| walk.partial.then(|| self.holding_loosely(line, cwd, files))?)
@@ -86,6 +90,7 @@ impl Gates {
             .or_else(|| synapse::holds_command(&program, args).then_some(SYNAPSE))
             .or_else(|| catalogue::holding(&program, args))
             .or_else(|| tasks::holding(path, &program, args))
+            .or_else(|| sql::changes(&program, args, None).then_some(MIGRATE))
             .or_else(|| network::sends(&program, args).then_some(NETWORK))
     }
 

@@ -10,7 +10,8 @@ const CURL_SENT: &str = "H header A user-agent b cookie e referer u user url url
 const CURL_DETOUR: &str = "x proxy preproxy socks4 socks4a socks5 socks5-hostname resolve connect-to K config";
 const CURL_OTHER: &str = "X request o output output-dir w write-out m max-time connect-timeout retry retry-delay \
     retry-max-time c cookie-jar D dump-header E cert key cacert r range C continue-at max-redirs limit-rate \
-    unix-socket";
+    unix-socket abstract-unix-socket noproxy interface local-port proto proto-redir capath cert-type key-type ciphers \
+    y speed-time Y speed-limit z time-cond max-filesize keepalive-time trace trace-ascii stderr netrc-file";
 const WGET_BODY: &str = "post-data post-file body-data body-file";
 const WGET_SENT: &str = "header U user-agent referer user password";
 const WGET_OTHER: &str = "method O output-document o output-file P directory-prefix T timeout t tries";
@@ -83,7 +84,10 @@ fn curl(args: &[String]) -> bool {
     let writes = (args.has(CURL_BODY) && !only_asks)
         || args.values("X request").any(is_writing)
         || args.values("H header url-query").any(|value| value.starts_with('@'));
-    (writes || args.carries_output(CURL_SENT)) && (args.has(CURL_DETOUR) || any_remote(&urls))
+    // Over a socket, the URL's host is only a header. `--next` starts again without the socket.
+    let socket = args.values("unix-socket abstract-unix-socket").last();
+    let is_local = socket.is_some_and(|path| !path.is_empty()) && !args.has(": next") || !any_remote(&urls);
+    (writes || args.carries_output(CURL_SENT)) && (args.has(CURL_DETOUR) || !is_local)
 }
 
 fn httpie(args: &[String], fed: bool) -> bool {

@@ -14,7 +14,7 @@ const SECRETS: [&str; 5] = ["synapse.db", "token", "operator-token", "team-key",
 /// Programs whose arguments are text, or files that they don't open.
 const OPEN_NOTHING: &str = "synapse echo printf cd pushd ls stat du test [ which realpath readlink dirname basename \
     export local declare readonly";
-const ONLY_READ: &str = "cat head tail less more wc file diff cmp jq grep egrep fgrep rg";
+const ONLY_READ: &str = "cat head tail less more wc file diff cmp jq grep egrep fgrep rg nl tac cut bat od strings";
 
 pub fn holds_tool(server: &str, tool: &str) -> bool {
     server == "synapse" && listed(TOOLS, tool)
@@ -36,6 +36,7 @@ pub fn operands<'a>(program: &str, args: &'a [String]) -> Vec<&'a str> {
 pub fn holds_command(program: &str, args: &[String]) -> bool {
     match operands(program, args)[..] {
         ["broker", verb, ..] => listed("stop run", verb) || !is_known(verb),
+        ["team", "status", ..] => false,
         [verb, ..] => listed(VERBS, verb) || !is_known(verb),
         [] => false,
     }
@@ -87,7 +88,11 @@ impl<'a> Files<'a> {
         }
         let Some(program) = command.words.first().map(|word| program_name(word)) else { return false };
         let args = command.own_arguments();
-        let writes = !listed(ONLY_READ, &program);
+        // From within the home, a script could write to one of its files by a bare name.
+        let only_prints = listed("sed gsed awk gawk", &program)
+            && !Args::parse(args, "").has("i* I")
+            && !self.holds(&command.cwd, Path::new(""), true);
+        let writes = !listed(ONLY_READ, &program) && !only_prints;
         let held = |word: &str| self.holds_word(&command.cwd, word, writes);
         match program.as_str() {
             program if listed(OPEN_NOTHING, program) => false,

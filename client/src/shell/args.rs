@@ -4,7 +4,8 @@ use super::OUTPUT;
 
 /// Options that take no value in any tool that we match.
 const SWITCHES: &str = "-q --quiet -v --verbose --silent --debug --locked --frozen --offline -y --yes --force \
-    --force-with-lease -u --set-upstream --tags --all --no-verify --allow-dirty --recursive --workspaces --install";
+    --force-with-lease -u --set-upstream --tags --all --no-verify --allow-dirty --recursive --workspaces --install \
+    --all-features --provenance --no-git-checks --atomic --wait --create-namespace --server-side";
 
 pub fn is_switch(option: &str) -> bool {
     option.contains('=') || listed(SWITCHES, option)

@@ -1,9 +1,11 @@
 //! From a command line to the simple commands that it would run. Nothing here runs one, or looks at a file.
 //!
 //! `syntax` reads the line, `walk` expands its words and follows `cd` and variables, and `wrappers` knows the
-//! programs that start other programs. Every branch, loop and function body counts as run, once.
+//! programs that start other programs. Every branch, loop and function body counts as run, once,
+//! but a `for` loop's for each of its values.
 
 mod args;
+mod braces;
 mod syntax;
 mod walk;
 mod wrappers;
@@ -12,8 +14,8 @@ use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 pub use args::{Args, after_subcommand, is_switch, listed, program_name};
-pub use walk::walk;
-pub use wrappers::{SSH_OPTIONS, git_options};
+pub use walk::{MAX_FOLDER_BYTES, walk};
+pub use wrappers::{CONTAINER_OPTIONS, SSH_OPTIONS, git_options};
 
 /// Stands in a word for a value that the line doesn't give. Unicode keeps this code point out of real text, and a
 /// mark within the text survives being assigned, piped or handed to another shell.
@@ -40,6 +42,8 @@ pub struct Command {
     pub cwd: Rc<Path>,
     /// Whether a pipe or a redirection gives it standard input.
     pub fed: bool,
+    /// That input, for the programs that take SQL or a patch from it.
+    pub input: Option<String>,
     /// Where the words of a wrapped command begin.
     own: usize,
 }

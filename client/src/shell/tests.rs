@@ -20,6 +20,13 @@ fn lines_become_the_commands_that_they_run() {
         ("((a); b)", &["a", "b"]),
         ("f() { a; }; function g { b; }", &["a", "b"]),
         ("a <<X <<-'Y'\n$(b)\nX\n\t$(c)\n\tY\nd", &["b", "a", "d"]),
+        (
+            "a x{1,2}{,y} {b,c}/\"d e\" '{f,g}' {h\\,i} {} {1..2}",
+            &["a,x1,x1y,x2,x2y,b/d e,c/d e,{f,g},{h,i},{},{1..2}"],
+        ),
+        ("for x in 1 '2 3'; do a \"$x\"; done; b", &["for,x,in,1,2 3", "a,1", "a,2 3", "b"]),
+        ("for x in 1 2; do while a; do b; done; c $x; done", &["for,x,in,1,2", "a", "b", "c,1", "a", "b", "c,2"]),
+        ("x=1; for x; do a $x; done", &["for,x", "a,\u{FDD0}"]),
         ("sudo -u x nice -n 1 a -b", &["sudo,-u,x,nice,-n,1,a,-b", "nice,-n,1,a,-b", "a,-b"]),
     ];
     for (line, expected) in cases {

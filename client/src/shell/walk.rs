@@ -6,12 +6,14 @@ use std::rc::Rc;
 
 use super::syntax::{self, Node, Piece, Redirection, Simple, Word, unescape};
 use super::wrappers::{self, Inner};
-use super::{Args, Command, MAX_DEPTH, OUTPUT, Redirect, UNKNOWN, Walk, listed, program_name, resolve};
+use super::{Args, Command, MAX_DEPTH, OUTPUT, Redirect, UNKNOWN, Walk, braces, listed, program_name, resolve};
 
 /// Longer lines are not parsed, which bounds the memory.
 const MAX_BYTES: usize = 256 << 10;
 /// Every relative path costs as much as the folder's name, so a line may not make that arbitrarily long.
-const MAX_FOLDER_BYTES: usize = 1024;
+pub const MAX_FOLDER_BYTES: usize = 1024;
+/// Only their input is kept, since keeping it counts against the allowance.
+const INPUT_READERS: &str = "psql mysql mariadb sqlite3 patch git apply_patch applypatch";
 
 /// The commands that `line` would run from `cwd`. Any variable that isn't given or assigned is [`UNKNOWN`].
 pub fn walk(line: &str, cwd: &Path, variables: &[(&str, &str)]) -> Walk {
@@ -142,12 +144,35 @@ impl Walker {
             Node::Simple(simple) => self.simple(simple, input),
             Node::Group(nodes) => self.list(nodes, input),
             Node::Subshell(nodes) => self.apart(|walker| walker.list(nodes, input)),
+            Node::Loop { head, body, bytes } => self.repeat(head, body, *bytes, input),
             Node::Inert(words) => {
                 self.joined(words);
                 Some(String::new())
             }
             Node::Pipe => None,
         }
+    }
+
+    fn repeat(&mut self, head: &[Word], body: &[Node], bytes: usize, input: Option<&str>) -> Printed {
+        let words: Vec<String> = head.iter().flat_map(|word| self.expand(word, true)).collect();
+        let name = words.get(1).cloned().unwrap_or_default();
+        // A long loop runs once for all its values, which leaves the allowance to the rest of the line.
+        let values = words.get(3..).filter(|values| (1..=self.allowance / 16 / (bytes + 1)).contains(&values.len()));
+        let values = match (values, &words[..]) {
+            (Some(values), _) => values.to_vec(),
+            (None, [_, _, _, only]) => vec![only.clone()],
+            (None, _) => vec![UNKNOWN.into()],
+        };
+        self.run(words, Vec::new(), None);
+        let mut printed = Some(String::new());
+        for (round, value) in values.iter().enumerate() {
+            if round > 0 && !self.afford(bytes) {
+                return None;
+            }
+            self.assign(&name, value);
+            printed = printed.zip(self.list(body, input)).map(|(before, more)| before + &more);
+        }
+        printed
     }
 
     fn simple(&mut self, simple: &Simple, input: Option<&str>) -> Printed {
@@ -196,6 +221,8 @@ impl Walker {
     fn expand(&mut self, word: &Word, may_split: bool) -> Vec<String> {
         let mut fields = Vec::new();
         let mut field: Option<String> = None;
+        let mut has_list =
+            may_split && word.iter().any(|piece| matches!(piece, Piece::Bare(text) if text.contains('{')));
         for piece in word {
             let (value, splits) = match piece {
                 Piece::Bare(text) | Piece::Quoted(text) => (text.clone(), false),
@@ -224,6 +251,8 @@ impl Walker {
                     (UNKNOWN.into(), false)
                 }
             };
+            // Once the pieces are joined, a quoted brace or comma can't be told from a bare one.
+            has_list &= matches!(piece, Piece::Bare(_)) || !value.contains(['{', ',', '}']);
             if !self.afford(value.len()) {
                 break;
             } else if !(splits && may_split) {
@@ -238,6 +267,9 @@ impl Walker {
             }
         }
         fields.extend(field);
+        if has_list {
+            return fields.into_iter().flat_map(|field| braces::expand(field, |bytes| self.afford(bytes))).collect();
+        }
         fields
     }
 
@@ -252,7 +284,8 @@ impl Walker {
         let launch = wrappers::launch(&program, &words, input.filter(|_| self.allowance > 0));
         let own = launch.as_ref().map_or(words.len(), |launch| launch.own);
         let fed = input.is_some();
-        self.found.commands.push(Command { words, redirects, cwd, fed, own });
+        let kept = input.filter(|text| listed(INPUT_READERS, &program) && self.afford(text.len())).map(str::to_owned);
+        self.found.commands.push(Command { words, redirects, cwd, fed, input: kept, own });
         let Some(launch) = launch else { return printed };
         let start = |walker: &mut Self| {
             if let Some(folder) = &launch.folder {
@@ -299,15 +332,6 @@ impl Walker {
                 self.change_folder(&target?);
                 Some(String::new())
             }
-            "for" => {
-                // One value has to stand for all, so it is known only if there is no other.
-                let value = match args {
-                    [_, _, only] => only.clone(),
-                    _ => UNKNOWN.into(),
-                };
-                self.assign(args.first()?, &value);
-                None
-            }
             "read" => {
                 operands().iter().for_each(|name| self.assign(name, &UNKNOWN.to_string()));
                 None
@@ -323,6 +347,7 @@ impl Walker {
             }
             "cat" if args.iter().all(|arg| arg == "-") => input.filter(|_| self.allowance > 0).map(str::to_owned),
             "tee" => input.filter(|_| self.allowance > 0).map(str::to_owned),
+            "mktemp" => Some(format!("/tmp/{UNKNOWN}")),
             "pwd" => self.variable("PWD"),
             "which" | "command" => operands().first().cloned(),
             _ if listed(DECLARERS, program) => {

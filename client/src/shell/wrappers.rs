@@ -20,7 +20,7 @@ pub enum Inner {
 
 /// Those that take a value.
 pub const SSH_OPTIONS: &str = "B b c D E e F I i J L l m O o p Q R S W w";
-const CONTAINER: &str = "e env env-file u user w workdir v volume p publish name network entrypoint index l label \
+pub const CONTAINER_OPTIONS: &str = "e env env-file u user w workdir v volume p publish name network entrypoint index l label \
     mount platform m memory cpus h hostname add-host pull gpus";
 const NODE: &str = "p package c call w workspace F filter C dir cwd prefix registry";
 const UV: &str = "with with-requirements with-editable from spec p python project directory package extra group \
@@ -48,6 +48,8 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("npx pnpx bunx corepack", "", NODE, 0),
     ("npm pnpm yarn bun", "exec|dlx|x", NODE, 0),
     ("yarn", "workspace", NODE, 1),
+    ("yarn", "workspaces foreach|run", "from include exclude j jobs", 0),
+    ("lerna", "exec", "scope ignore concurrency", 0),
     ("pnpm yarn bun", "run", NODE, 0),
     ("pnpm yarn bun", "", NODE, 0),
     ("uvx", "", UV, 0),
@@ -57,13 +59,14 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
     ("bundle composer rbenv pyenv asdf", "exec", "", 0),
     ("direnv aws-vault", "exec", "", 1),
     ("mise", "exec|x", "", 0),
+    ("go", "run", "C tags ldflags mod", 0),
     ("rustup", "run", "", 1),
     ("doppler op infisical dotenvx railway heroku", "run", "a app c config p project e env env-file f", 0),
     ("dotenv", "", "e f v", 0),
     ("python", "", "W X c", 0),
     ("node tsx ts-node ruby php", "", "r require import loader env-file I d e eval p print", 0),
-    ("docker podman nerdctl", "compose exec|run", CONTAINER, 1),
-    ("docker podman nerdctl docker-compose podman-compose", "exec|run", CONTAINER, 1),
+    ("docker podman nerdctl", "compose exec|run", CONTAINER_OPTIONS, 1),
+    ("docker podman nerdctl docker-compose podman-compose", "exec|run", CONTAINER_OPTIONS, 1),
     ("kubectl oc", "exec", "n namespace c container context", 1),
 ];
 
@@ -71,6 +74,7 @@ const WRAPPERS: &[(&str, &str, &str, usize)] = &[
 pub fn launch(program: &str, words: &[String], input: Option<&str>) -> Option<Launch> {
     let args = words.get(1..)?;
     let (rest, inner) = match program {
+        "source" | "." if args.first().is_some_and(|file| holds_settings(file)) => return None,
         "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "fish" | "source" | "." => shell(args)?,
         "eval" => (args, vec![script(Args::leading(args, "").1.join(" "))]),
         "trap" => (args, vec![script(Args::leading(args, "").1.first()?)]),
@@ -123,6 +127,9 @@ fn tabled(program: &str, words: &[String]) -> Option<Launch> {
         ("python" | "node" | "tsx" | "ruby" | "php", _) if options.has("c check e eval p print l test") => return None,
         ("sudo" | "su" | "ssh", _) if rest.is_empty() => Inner::Input,
         _ if rest.is_empty() => return None,
+        ("yarn", _) if words[..words.len() - args.len()].iter().any(|word| word == "workspaces") => {
+            Inner::Words([&words[..1], rest].concat())
+        }
         ("watch", _) if options.has("x exec") => Inner::Words(rest.to_vec()),
         ("watch" | "ssh" | "parallel", _) => script(rest.join(" ")),
         ("tmux" | "heroku", _) if rest.len() == 1 => script(&rest[0]),
@@ -130,6 +137,12 @@ fn tabled(program: &str, words: &[String]) -> Option<Launch> {
     };
     let folder = options.values(if program == "env" { "C chdir" } else { "chdir directory cwd" }).last();
     Some(Launch { own: words.len() - rest.len(), inner: vec![inner], folder: folder.map(str::to_owned) })
+}
+
+/// Whether a sourced file is named like `deploy-env.sh`, which defines things and is no program.
+fn holds_settings(file: &str) -> bool {
+    let mut words = file.rsplit(['/', '-', '_', '.']).skip_while(|word| listed("sh bash zsh", word));
+    words.next().is_some_and(|last| listed("env vars config lib common functions helpers", last))
 }
 
 fn shell(args: &[String]) -> Started<'_> {

@@ -48,6 +48,12 @@ fn files_and_tools_meet_their_gates() {
         (mcp("synapse", "synapse_subscribe"), Some("synapse")),
         (mcp("synapse", "synapse_send"), None),
         (mcp("github", "merge_pull_request"), Some("restart")),
+        (mcp("github", "push_files"), Some("push")),
+        (mcp("plugin_GitHub", "merge_pull_request"), Some("push")),
+        (mcp("github", "add_issue_comment"), Some("network")),
+        (mcp("github", "get_pull_request"), None),
+        (mcp("files", "delete_file"), None),
+        (Action::Other { tool: "github_push_files".into() }, Some("push")),
         (mcp("gitlab", "merge_request"), None),
         (Action::Other { tool: "WebFetch".into() }, Some("restart")),
         (Action::Other { tool: "Task".into() }, None),
@@ -109,6 +115,11 @@ fn deep_and_long_lines_are_bounded_and_fail_safe() {
         "-a ",
         "a",
         "$(a)",
+        "{a,b}",
+        "x{a,",
+        "for a in b c d; do ",
+        "for a in b c; do a; done;",
+        "psql <<<select;",
     ];
     let check = move || {
         let gates = gates();
@@ -125,7 +136,7 @@ fn deep_and_long_lines_are_bounded_and_fail_safe() {
 }
 
 const FRAGMENTS: &str = "( ) (( )) { } $( ${ $' ' \" ` \\ \n ; ;; & | < > << <<- <<< <( # ~ = @ * [[ ]] - -- -é -c -I \
-    é a a= $a \\x case in esac for function git curl http sh env eval xargs find cd printf synapse vercel make scp +o";
+    é a a= $a \\x case in esac for do done , function git curl http sh env eval xargs find cd printf synapse vercel make scp +o";
 
 proptest! {
     #![proptest_config(ProptestConfig {

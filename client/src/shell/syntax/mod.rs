@@ -1,7 +1,7 @@
 //! A reader for the syntax that sh, bash and zsh share.
 //!
 //! It never backtracks and never gives up, as it reads whatever a model wrote before every tool call. That is
-//! possible because it keeps no control flow: `if`, `while`, `&&` and the like only separate commands.
+//! possible because it keeps no control flow but `for`: `if`, `while`, `&&` and the like only separate commands.
 
 mod word;
 
@@ -13,13 +13,18 @@ use super::MAX_DEPTH;
 pub use word::{Piece, Word, unescape};
 
 /// Reserved words that only matter to control flow.
-const SEPARATORS: [&str; 12] =
-    ["if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "time", "coproc"];
+const SEPARATORS: [&str; 10] = ["if", "then", "elif", "else", "fi", "while", "until", "!", "time", "coproc"];
 
 pub enum Node {
     Simple(Simple),
     Group(Vec<Node>),
     Subshell(Vec<Node>),
+    /// `for name in values`, and a body that was written in so many bytes.
+    Loop {
+        head: Vec<Word>,
+        body: Vec<Node>,
+        bytes: usize,
+    },
     /// Joins the nodes on either side.
     Pipe,
     /// Words that are expanded but are no command: a test, a pattern or arithmetic.
@@ -30,7 +35,9 @@ impl Node {
     fn into_words(self) -> Vec<Word> {
         match self {
             Self::Simple(Simple { words, .. }) | Self::Inert(words) => words,
-            Self::Group(nodes) | Self::Subshell(nodes) => nodes.into_iter().flat_map(Self::into_words).collect(),
+            Self::Group(nodes) | Self::Subshell(nodes) | Self::Loop { body: nodes, .. } => {
+                nodes.into_iter().flat_map(Self::into_words).collect()
+            }
             Self::Pipe => Vec::new(),
         }
     }
@@ -62,6 +69,7 @@ enum End {
     Text,
     Parenthesis,
     Brace,
+    Done,
 }
 
 struct Document {
@@ -136,7 +144,7 @@ impl<'a> Reader<'a> {
 
     fn list(&mut self, end: End) -> Vec<Node> {
         let mut nodes = Vec::new();
-        let mut open_cases = 0_usize;
+        let (mut open_cases, mut open_loops) = (0_usize, 0_usize);
         loop {
             self.blanks();
             if self.rest.is_empty() {
@@ -172,15 +180,33 @@ impl<'a> Reader<'a> {
                 open_cases += usize::from(self.case_pattern(&mut nodes));
             } else if self.keyword(&["esac"]) {
                 open_cases = open_cases.saturating_sub(1);
+            } else if self.keyword(&["do"]) {
+                open_loops += 1;
+            } else if self.keyword(&["done"]) {
+                open_loops = open_loops.saturating_sub(1);
+                if end == End::Done && open_loops == 0 {
+                    return nodes;
+                }
             } else if self.keyword(&["function"]) {
                 self.blanks();
                 self.word();
             } else if !self.rest.starts_with("time -") && self.keyword(&SEPARATORS) {
                 continue;
             } else {
-                nodes.extend(self.simple().map(Node::Simple));
+                nodes.extend(self.simple().map(|simple| self.with_body(simple)));
             }
         }
+    }
+
+    /// Reads on to its `done`, if `simple` is the head of a `for` loop.
+    fn with_body(&mut self, simple: Simple) -> Node {
+        let is_for = |word: &Word| matches!(&word[..], [Piece::Bare(text)] if text == "for");
+        if self.arithmetic || !matches!(&simple.words[..], [first, _, ..] if is_for(first)) {
+            return Node::Simple(simple);
+        }
+        let before = self.rest.len();
+        let body = self.nested(|reader| reader.list(End::Done));
+        Node::Loop { head: simple.words, body, bytes: before - self.rest.len() }
     }
 
     fn keyword(&mut self, keywords: &[&str]) -> bool {
