@@ -9,6 +9,8 @@ const TEXT_LIMIT: usize = 16_000;
 const COMMAND_LIMIT: usize = 200;
 /// Set aside for the mark that says how much was cut.
 const MARK_ROOM: usize = 32;
+const MARK_START: &str = "… [";
+const MARK_END: &str = " chars left out] …";
 
 /// Masking comes first, because a credential that was cut no longer has its shape.
 /// An edit becomes its paths and a command its text, each on one line.
@@ -26,12 +28,44 @@ fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// At most `limit` characters, with a mark that says how many more there were.
+/// At most `limit` characters: the start, a mark that says how many are left out, and the end, where a reply
+/// has its conclusion.
 pub fn cut(text: &str, limit: usize) -> String {
     let length = text.chars().count();
     if length <= limit {
         return text.to_owned();
     }
     let kept = limit.saturating_sub(MARK_ROOM);
-    format!("{}… [{} more chars]", text.chars().take(kept).collect::<String>(), length - kept)
+    let offset = |chars| text.char_indices().nth(chars).map_or(text.len(), |(at, _)| at);
+    let (from, to) = (offset(kept.div_ceil(2)), offset(length - kept / 2));
+    let left_out = length - kept + left_out_before(&text[from..to]).unwrap_or_default();
+    format!("{}{MARK_START}{left_out}{MARK_END}{}", &text[..from], &text[to..])
+}
+
+/// An entry is cut again to fit a reader's room. This is how much more its first mark stood for than its own length.
+fn left_out_before(middle: &str) -> Option<usize> {
+    let (_, number) = middle.split_once(MARK_END)?.0.rsplit_once(MARK_START)?;
+    let mark = [MARK_START, number, MARK_END].concat();
+    (number.parse::<u32>().ok()? as usize).checked_sub(mark.chars().count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_reply_keeps_both_ends_however_often_it_is_cut() {
+        let reply = format!("First, {} so: ship it.", "é".repeat(20_000));
+        let once = entry(Kind::Reply, &reply, None).text;
+        assert!(once.chars().count() <= TEXT_LIMIT && once.contains("é… [4052 chars left out] …é"));
+        assert_eq!(cut(&once, 62), "First, éééééééé… [19990 chars left out] …éé so: ship it.");
+        assert_eq!(cut(&once, 62), cut(&reply, 62));
+        assert_eq!(cut("short", 5), "short");
+    }
+
+    #[test]
+    fn a_key_that_lies_across_a_cut_is_masked() {
+        let command = format!("{}\t ghp_{} {}", "x".repeat(70), "aB3".repeat(12), "y".repeat(179));
+        assert!(entry(Kind::Command, &command, None).text.contains("x [masked] y"));
+    }
 }
