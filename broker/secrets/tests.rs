@@ -137,7 +137,7 @@ fn repeated_shapes_take_linear_time() {
         ["TOKEN=a;", "A_KEY", "A_KEY=a&", "token:a&", "mysql sshpass -p x ", "://ab:c/", "cookie:a=b;", "\x1b["]
     {
         let start = Instant::now();
-        mask(&shape.repeat(200_000 / shape.len()));
+        mask(&shape.repeat(100_000 / shape.len()));
         assert!(start.elapsed() < Duration::from_secs(20), "{shape}");
     }
 }

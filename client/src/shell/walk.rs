@@ -123,6 +123,8 @@ impl Walker {
     }
 
     fn list(&mut self, nodes: &[Node], input: Option<&str>) -> Printed {
+        // A loop may repeat nodes that produce nothing, so they count too.
+        self.afford(nodes.len());
         self.nested(|walker| {
             let mut printed = Some(String::new());
             let mut piped: Option<String> = None;
