@@ -190,9 +190,9 @@ fn what_is_not_a_file_is_an_error() {
 fn text_is_masked_and_then_cut() {
     let key = format!("ghp_{}", "aB3".repeat(12));
     let mut log =
-        Log::new(format!("1 say {}\n2 run {}\t {key} {}\n", "é".repeat(20_000), "x".repeat(150), "y".repeat(99)));
+        Log::new(format!("1 say {}\n2 run {}\t {key} {}\n", "é".repeat(20_000), "x".repeat(70), "y".repeat(179)));
     let news = log.news();
-    assert!(news[0].chars().count() <= 16_000 && news[0].ends_with("é… [4032 more chars]"));
+    assert!(news[0].chars().count() <= 16_000 && news[0].contains("é… [4032 chars left out] …é"));
     assert!(news[1].chars().count() <= 200 && news[1].contains("x [masked] y"));
 }
 
