@@ -50,6 +50,7 @@ pub async fn run(person: &Env, opening: Opening, json: bool) -> Result<()> {
     let env = apart(person, &processes::real(folder.path()));
     stand_ins::install(&env.user_home, person)?;
     let mut broker = start_broker(&env)?;
+    let mut sweeper = start_sweeper(&broker, folder.path())?;
     let stage = LocalSet::new();
     let outcome = tokio::select! {
         // Ctrl-C reaches the broker too, whose end is then no failure.
@@ -61,7 +62,8 @@ pub async fn run(person: &Env, opening: Opening, json: bool) -> Result<()> {
         failure = stage.run_until(perform(&env, person, opening, json)) => failure,
     };
     drop(stage);
-    // It may have ended already.
+    // Either may have ended already.
+    sweeper.kill().await.ok();
     broker.kill().await.ok();
     folder.close().context("cannot remove the demo's temporary home")?;
     outcome
@@ -93,6 +95,16 @@ fn start_broker(env: &Env) -> Result<Child> {
     command.args(["broker", "run"]).env_clear().envs(&env.vars).current_dir(&env.user_home).kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     command.spawn().context("cannot start the demo's broker")
+}
+
+/// Cleans up after a demo that is killed outright, which closes this process's input.
+fn start_sweeper(broker: &Child, folder: &Path) -> Result<Child> {
+    let pid = broker.id().context("the demo's broker has ended")?.to_string();
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", r#"read -r _; kill -KILL "$1"; command -p rm -rf -- "$2""#, "sh", &pid]).arg(folder);
+    // In a group of its own, it outlives a signal to the demo's.
+    command.env_clear().process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.spawn().context("cannot run /bin/sh")
 }
 
 async fn last_words(broker: &mut Child) -> Result<()> {

@@ -15,6 +15,8 @@ after(() => browser.close());
 /** The story takes a quarter of a minute to reach its gate. */
 const STORY = { timeout: 120_000 };
 
+const isServing = (url) => fetch(url).then(Boolean, () => false);
+
 test("the demo works, links, messages, wakes and hits a gate, apart from all that is the user's", async (t) => {
   const user = await World.of(t);
   await user.agent("mine", "secret-project");
@@ -53,14 +55,18 @@ test("the demo works, links, messages, wakes and hits a gate, apart from all tha
   demo.kill("SIGINT");
   assert.deepEqual(await once(demo, "exit"), [0, null]);
   assert.deepEqual(readdirSync(user.path("tmp")), []);
-  await eventually(
-    () =>
-      fetch(url).then(
-        () => "serving",
-        () => "gone",
-      ),
-    "gone",
-  );
+  await eventually(() => isServing(url), false);
   assert.ok(!existsSync(user.path("host-ran")));
   assert.deepEqual([readdirSync(user.home), await user.call("peers", { all: true })], before);
+});
+
+test("a demo that is killed outright leaves no broker and no folder", async (t) => {
+  const user = await World.of(t);
+  mkdirSync(user.path("tmp"));
+  const env = { ...user.env, TMPDIR: user.path("tmp") };
+  const demo = spawn(binary, ["demo", "--no-open", "--json"], { env, stdio: ["ignore", "pipe", "inherit"] });
+  const { url } = JSON.parse((await once(createInterface(demo.stdout), "line"))[0]);
+  demo.kill("SIGKILL");
+  await eventually(() => readdirSync(user.path("tmp")), []);
+  await eventually(() => isServing(url), false);
 });
