@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::process::Command;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use rusqlite::Connection;
 use synapse_client::wire::{Health, Ring};
 use synapse_client::{Env, Home};
@@ -85,7 +85,7 @@ impl State {
             pid: std::process::id(),
             version: synapse_client::version(),
             uptime_seconds: (self.since(self.site.started_at) / SECOND).unsigned_abs(),
-            problems: self.config_file.problem().into_iter().collect(),
+            problems: self.config_file.problem().into_iter().chain(team::problem(self)).collect(),
         }
     }
 }
@@ -110,6 +110,12 @@ impl State {
 
 pub fn clock() -> Ms {
     Timestamp::now().as_millisecond()
+}
+
+/// A length of time as people give it: `30m`, `2h` or `7d`.
+pub fn parse_span(text: &str) -> Option<Ms> {
+    let span = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    span.ok()?.as_millis().try_into().ok()
 }
 
 pub fn timestamp(at: Ms) -> Timestamp {

@@ -5,7 +5,7 @@ use rusqlite::ErrorCode;
 use serde_json::Value;
 use synapse_client::text;
 
-use super::protocol::{Body, Frame, Packet, Query, Stamp};
+use super::protocol::{Body, Dismissal, Frame, Packet, Query, Stamp};
 use super::seal::MachineId;
 use super::{Team, context, crossings, invitations, letters, machines, membership, outbox, presence, queries, remotes};
 use crate::refusal::refuse;
@@ -64,6 +64,12 @@ fn accept(s: &mut State, packet: Packet, fresh: bool) -> Result<Option<Query>> {
         s.first("SELECT member, epoch, counter FROM machines WHERE id = ?", [from])?;
     let latest: Stamp = match (known, &packet.body) {
         (Some((true, epoch, counter)), _) => (epoch, counter),
+        // It has not heard that it is out: the server may have lost that.
+        (Some(_), Body::Presence { hello: true, .. } | Body::Join { .. }) if team.founder == team.machine => {
+            return outbox::post(s, from, &Body::Dismissal(Dismissal::Removed)).map(|()| None);
+        }
+        // Any machine that goes leaves these behind, so they are no sign of trouble.
+        (Some(_), Body::Ack | Body::Presence { .. } | Body::Left) => return Ok(None),
         (Some(_), _) => refuse!("that machine is no longer in the team"),
         (None, Body::Join { secret, name }) => return invitations::admit(s, from, secret, name).map(|()| None),
         (None, _) => refuse!("that machine is not in the team"),

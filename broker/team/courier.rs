@@ -62,6 +62,9 @@ pub fn dismiss(s: &mut State) {
 }
 
 fn disconnected(s: &mut State, problem: Option<String>) {
+    if s.team.connected {
+        s.team.lost_at = Some(s.now);
+    }
     (s.team.connected, s.team.problem) = (false, problem);
     s.team.queries.clear();
     presence::lose_all(s);
@@ -122,10 +125,13 @@ impl Courier {
     async fn connection(&self) -> Result<Infallible> {
         let (team, key, credential) = self.job(Written, prepare).await?;
         let server = Server::connect(&team, &credential).await?;
-        let (inbox, backlog_end) = server.inbox(team.machine).await?;
+        let (key, caught_up) = (RefCell::new(key), Notify::new());
+        if team.founder != team.machine {
+            self.hear_founder(&server, &team, &key).await?;
+        }
+        let (inbox, backlog_end) = server.inbox(team.machine, None).await?;
         self.job(Synced, connected).await?;
         tracing::info!("team: connected to {}", team.url);
-        let (key, caught_up) = (RefCell::new(key), Notify::new());
         let send = async {
             // The backlog may say that a machine was removed, for which nothing more is to be sealed.
             caught_up.notified().await;
@@ -135,6 +141,25 @@ impl Courier {
             ended = self.receive(&inbox, backlog_end, &key, &caught_up) => ended,
             ended = send => ended,
             () = server.lost.notified() => bail!("the connection broke"),
+        }
+    }
+
+    /// What the founder has said decides who else is heard. The stream's order doesn't put it first, since a frame
+    /// that is published again moves to the end.
+    async fn hear_founder(&self, server: &Server, team: &Team, key: &RefCell<Key>) -> Result<()> {
+        let (inbox, _) = server.inbox(team.machine, Some(team.founder)).await?;
+        loop {
+            let fetched = inbox.fetch().max_messages(BATCH).messages().await?;
+            let mut batch = Vec::new();
+            let mut fetched = pin!(fetched.timeout(HEARTBEAT));
+            while let Some(message) = fetched.next().await {
+                batch.push(message.context("it stopped delivering")?.map_err(|error| anyhow!(error))?);
+            }
+            let Some((last, others)) = batch.split_last() else { return Ok(()) };
+            let arrivals = batch.iter().map(|message| open(&mut key.borrow_mut(), message, false)).collect();
+            self.take(arrivals, others).await?;
+            // This waits for the server, so that the next consumer doesn't deliver them again.
+            last.double_ack().await.map_err(|error| anyhow!(error))?;
         }
     }
 
@@ -197,15 +222,21 @@ impl Courier {
                 behind &= !fresh && info.pending > 0;
                 arrivals.push(open(&mut key.borrow_mut(), message, fresh));
             }
-            // A frame is confirmed to its sender once this commits.
-            let durability = if arrivals.iter().any(Arrival::must_last) { Synced } else { Written };
-            for query in self.job(durability, move |s| arrivals::take(s, arrivals)).await? {
-                tokio::spawn(queries::answer(self.store.clone(), query));
-            }
-            for message in batch {
-                message.ack().await.map_err(|error| anyhow!(error))?;
-            }
+            self.take(arrivals, &batch).await?;
         }
+    }
+
+    /// Applies `arrivals`, and only then lets the server forget `messages`.
+    async fn take(&self, arrivals: Vec<Arrival>, messages: &[Message]) -> Result<()> {
+        // A frame is confirmed to its sender once this commits.
+        let durability = if arrivals.iter().any(Arrival::must_last) { Synced } else { Written };
+        for query in self.job(durability, move |s| arrivals::take(s, arrivals)).await? {
+            tokio::spawn(queries::answer(self.store.clone(), query));
+        }
+        for message in messages {
+            message.ack().await.map_err(|error| anyhow!(error))?;
+        }
+        Ok(())
     }
 }
 

@@ -77,14 +77,25 @@ impl Crossing {
         self.tell_other_machine(s, true)
     }
 
+    /// Asks the operator, in the name of the end that wants the link.
+    fn request(&self, s: &mut State, from: &str, to: &str) -> Result<ApprovalId> {
+        let asker = s.agent(if self.there { self.remote } else { self.local })?;
+        let who = asker.machine().map(|machine| format!("the machine {machine} asks you to ")).unwrap_or_default();
+        let action = format!("{who}let {to} read the conversation and the changes of {from}");
+        let approval = gates::request(s, asker.id, GATE, action)?;
+        // Whoever asks, the folder at stake is the one on this machine.
+        let folder = s.agent(self.local)?.folder;
+        s.execute("UPDATE approvals SET folder = coalesce(?, folder) WHERE id = ?", (folder, approval.0))?;
+        Ok(approval)
+    }
+
     /// Stores it, and takes whichever step is next. Returns a sentence on how it stands.
     fn settle(&mut self, s: &mut State, knows: Option<AgentId>) -> Result<String> {
         let (source, reader) = self.ends(s)?;
         let (from, to) = (&source.name, &reader.name);
         let standing = match (self.here, self.there) {
             (false, _) => {
-                let action = format!("let {to} read the conversation and the changes of {from}");
-                let approval = self.approval.map_or_else(|| gates::request(s, self.local, GATE, action), Ok)?;
+                let approval = self.approval.map_or_else(|| self.request(s, from, to), Ok)?;
                 self.approval = Some(approval);
                 format!("{to} reads {from} once the person here has run `synapse approve {approval}`.")
             }

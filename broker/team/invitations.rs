@@ -11,7 +11,7 @@ use super::seal::{self, MachineId};
 use super::{Team, machines, outbox};
 use crate::agents::Asker;
 use crate::refusal::refuse;
-use crate::state::{DAY, Ms, SECOND, State, timestamp};
+use crate::state::{DAY, Ms, SECOND, State, parse_span, timestamp};
 
 const PREFIX: &str = "synapse-invitation-";
 const LONGEST: Ms = 30 * DAY;
@@ -41,10 +41,10 @@ impl Invitation {
 
 pub fn invite(s: &mut State, asker: &Asker, call: Invite) -> Result<wire::TeamInvitation> {
     asker.as_operator("invite a machine")?;
-    let (team, lasts) = (Team::as_founder(s, "invite")?, Ms::from(call.seconds) * SECOND);
-    if !(SECOND..=LONGEST).contains(&lasts) {
-        refuse!("an invitation lasts from a second to {} days", LONGEST / DAY);
-    }
+    let team = Team::as_founder(s, "invite")?;
+    let Some(lasts) = parse_span(&call.expires).filter(|lasts| (SECOND..=LONGEST).contains(lasts)) else {
+        refuse!("an invitation lasts from a second to {} days. Give a span such as 30m, 48h or 7d", LONGEST / DAY)
+    };
     let (secret, expires_at) = (seal::secret(), s.now + lasts);
     s.execute("DELETE FROM invitations WHERE expires_at < ?", [s.now])?;
     s.execute("INSERT INTO invitations VALUES (?, ?)", (&secret, expires_at))?;

@@ -86,7 +86,8 @@ pub fn transit(s: &State, message: MessageId, name: &str) -> Result<Option<Trans
 
 /// The limits are this machine's, and a recipient that can't take it doesn't fail the rest.
 pub fn receive(s: &mut State, team: &Team, machine: MachineId, mut letter: Letter) -> Result<()> {
-    let (sender, alias) = (remotes::sender(s, machine, letter.from)?, Alias { machine, id: letter.id });
+    let Some(sender) = remotes::listed(s, machine, letter.from)? else { refuse!("its sender is not shared") };
+    let alias = Alias { machine, id: letter.id };
     if letter.text.trim().is_empty() || aliases::local::<'m'>(s, team, &alias)?.is_some() {
         refuse!("its message is empty, or has the number of an earlier one");
     }
@@ -170,13 +171,13 @@ fn lineage(s: &State, team: &Team, alias: &Alias, depth: u32) -> Result<Lineage>
 /// Tells the machine that `message` came from, if it is another, what became of it at `agent`.
 pub fn report(s: &State, message: MessageId, agent: AgentId, fate: Fate) -> Result<()> {
     let Some(alias) = aliases::foreign(s, message)? else { return Ok(()) };
-    let Some(agent) = shares::id_of(s, agent)? else { return Ok(()) };
-    outbox::queue(s, alias.machine, &Frame::Receipt { message: alias.id, agent, fate }, None)
+    let receipt = |agent| outbox::queue(s, alias.machine, &Frame::Receipt { message: alias.id, agent, fate }, None);
+    shares::ever(s, agent)?.into_iter().try_for_each(receipt)
 }
 
+/// An agent that has had several ids answers under each, and only the one that was written to counts.
 pub fn receipt(s: &mut State, machine: MachineId, message: i64, agent: ShareId, fate: Fate) -> Result<()> {
-    let Some(agent) = remotes::known(s, machine, agent)? else { refuse!("it is a receipt from an unknown agent") };
-    settle(s, Id(message), &agent, fate)
+    remotes::known(s, machine, agent)?.map_or(Ok(()), |agent| settle(s, Id(message), &agent, fate))
 }
 
 fn settle(s: &mut State, message: MessageId, agent: &Agent, fate: Fate) -> Result<()> {

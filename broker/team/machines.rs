@@ -41,6 +41,7 @@ pub fn add(s: &mut State, team: &Team, machine: MachineId, name: &str) -> Result
         refuse!("a machine can't be called {:?} here", text::line(name, 80));
     }
     s.execute("INSERT INTO machines (id, name) VALUES (?, ?)", (machine, name))?;
+    remotes::add_owner(s, machine)?;
     shares::introduce(s, machine)
 }
 

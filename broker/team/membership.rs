@@ -25,6 +25,7 @@ const IN_A_TEAM: &str = "this machine is in a team already. `synapse team leave`
 
 pub async fn create(store: &Store, call: CreateTeam) -> Result<Done> {
     let Access { url, credential, ca, name } = call.access;
+    let ca = ca.as_deref().map(server::certificates).transpose()?;
     let Some(url) = url else { refuse!("say where the server is: --url tls://HOST:PORT") };
     if store.run(Written, |s| Team::current(s)).await?.is_some() {
         refuse!("{IN_A_TEAM}");
@@ -38,18 +39,23 @@ pub async fn create(store: &Store, call: CreateTeam) -> Result<Done> {
     enter(store, team, key, credential, None).await.map(|()| Done { done })
 }
 
-pub async fn join(store: &Store, call: JoinTeam) -> Result<Done> {
-    let invitation = call.invitation.as_deref().map(Invitation::parse).transpose()?;
-    let invitation = match (store.run(Written, |s| Team::current(s)).await?, invitation) {
-        (Some(team), Some(invitation)) if invitation.team != team.id => refuse!("{IN_A_TEAM}"),
-        (Some(team), _) => return renew(store, team, call.access).await,
+pub async fn join(store: &Store, JoinTeam { invitation, mut access }: JoinTeam) -> Result<Done> {
+    let invitation = invitation.as_deref().map(Invitation::parse).transpose()?;
+    access.ca = access.ca.as_deref().map(server::certificates).transpose()?;
+    let member = |s: &mut State| Team::current(s)?.map(|team| Ok((team, secrets(&s.site.home)?))).transpose();
+    match (store.run(Written, member).await?, invitation) {
+        (Some((team, _)), Some(invitation)) if invitation.team != team.id => refuse!("{IN_A_TEAM}"),
+        (Some((team, secrets)), invitation) => rejoin(store, team, secrets, invitation, access).await,
         (None, None) => refuse!("give the invitation that `synapse team invite` printed on the founder's machine"),
-        (None, Some(invitation)) => invitation,
-    };
+        (None, Some(invitation)) => accept(store, invitation, access).await,
+    }
+}
+
+async fn accept(store: &Store, invitation: Invitation, access: Access) -> Result<Done> {
     if invitation.expires_at < clock() {
         refuse!("that invitation has expired. Ask for a new one");
     }
-    let Access { url, credential, ca, name } = call.access;
+    let Access { url, credential, ca, name } = access;
     let (key, name, founder) = (Key::generate(), machine_name(name)?, names::checked(&invitation.founder_name)?);
     if names::address(&name) == names::address(&founder) {
         refuse!("{}", reason(Dismissal::Name));
@@ -88,6 +94,7 @@ async fn enter(store: &Store, team: Team, key: Key, credential: Option<String>, 
         if Team::current(s)?.is_some() {
             refuse!("{IN_A_TEAM}");
         }
+        s.team.dropped = 0;
         s.execute("DELETE FROM team", ())?;
         s.execute(
             "INSERT INTO team (id, url, ca, machine, name, founder, invitation) VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -100,24 +107,57 @@ async fn enter(store: &Store, team: Team, key: Key, credential: Option<String>, 
     connect(store).await
 }
 
-/// A member keeps its key and name, and with them its mail and links.
-async fn renew(store: &Store, team: Team, access: Access) -> Result<Done> {
+/// For a machine that takes itself for a member. It may have been removed while it could not connect.
+async fn rejoin(
+    store: &Store,
+    team: Team,
+    (key, credential): (Key, String),
+    invitation: Option<Invitation>,
+    access: Access,
+) -> Result<Done> {
     if access.name.is_some_and(|name| name != team.name) {
         refuse!("this machine is in the team as {}. To change that, leave and join with a new invitation", team.name);
     }
-    let (key, credential) = store.run(Written, |s| secrets(&s.site.home)).await?;
     let credential = access.credential.unwrap_or(credential);
     let team = Team { url: access.url.unwrap_or(team.url), ca: access.ca.or(team.ca), ..team };
+    let renewed = renew(store, team.clone(), key, credential.clone()).await;
+    // The founder greets only members, and tells any other that it is out.
+    let answered = |s: &State| {
+        let greeted = |team: Team| team.founder == team.machine || s.team.presence.is_online(team.founder);
+        Ok(Team::current(s)?.is_none_or(greeted).then_some(()))
+    };
+    let unsure = renewed.is_ok() && invitation.is_some() && wait_for(store, answered).await?.is_none();
+    let Team { name, url, ca, .. } = team;
+    match (store.run(Written, |s| Team::stored(s)).await?.and_then(|team| team.ended), invitation) {
+        (Some(_), Some(invitation)) => {
+            accept(store, invitation, Access { url: Some(url), credential: Some(credential), ca, name: Some(name) })
+                .await
+        }
+        (Some(why), None) => refuse!("this machine is not in the team: {why}. Ask for a new invitation"),
+        (None, _) if unsure => refuse!(
+            "the credential is stored, but the founder's machine has not said whether this one is in the team. Run this again once it is online"
+        ),
+        (None, _) => renewed.map(|()| Done {
+            done: format!("This machine stays {name}, and now connects to {url} with that credential."),
+        }),
+    }
+}
+
+/// A member keeps its key and name, and with them its mail and links.
+async fn renew(store: &Store, team: Team, key: Key, credential: String) -> Result<()> {
     try_server(&team, &credential).await?;
-    let done = format!("This machine stays {}, and now connects to {} with that credential.", team.name, team.url);
     let save = move |s: &mut State| {
-        if s.execute("UPDATE team SET url = ?, ca = ? WHERE machine = ?", (team.url, team.ca, team.machine))? == 0 {
+        if s.execute(
+            "UPDATE team SET url = ?, ca = ? WHERE machine = ? AND ended IS NULL",
+            (team.url, team.ca, team.machine),
+        )? == 0
+        {
             refuse!("this machine has left the team meanwhile");
         }
         keep_secrets(&s.site.home, &key, &credential)
     };
     store.run(Synced, save).await?;
-    connect(store).await.map(|()| Done { done })
+    connect(store).await
 }
 
 async fn try_server(team: &Team, credential: &str) -> Result<()> {

@@ -54,9 +54,9 @@ pub use self::refs::locate;
 pub use self::remotes::is_owner;
 use self::seal::MachineId;
 pub use self::shares::{share, unshare};
-pub use self::status::status;
+pub use self::status::{problem, status};
 use crate::refusal::refuse;
-use crate::state::State;
+use crate::state::{Ms, State};
 
 /// This machine's place in its team.
 #[derive(Clone)]
@@ -118,6 +118,8 @@ pub struct Live {
     connected: bool,
     /// Why the last connection failed.
     problem: Option<String>,
+    /// When a connection that worked last ended.
+    lost_at: Option<Ms>,
     /// Of the last packet that was sent.
     stamp: protocol::Stamp,
     pub presence: presence::Presence,

@@ -163,6 +163,8 @@ pub struct FarRef {
     /// From the top of the checkout. Outside any repository it is absolute.
     pub path: String,
     pub lines: Option<String>,
+    /// On the sender's machine.
+    pub missing: bool,
 }
 
 /// What became of a message. It is no free text, since its sender hears of it in Synapse's own words.

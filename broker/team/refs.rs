@@ -19,6 +19,7 @@ pub fn outgoing(file: &Ref) -> FarRef {
         origin: file.worktree.as_ref().and_then(|top| projects::origin(Path::new(top))),
         path: inside.map_or_else(|| file.path.clone(), |path| path.to_string_lossy().into_owned()),
         lines: file.lines.clone(),
+        missing: file.missing,
     }
 }
 
@@ -30,11 +31,11 @@ pub fn incoming(refs: Vec<FarRef>, machine: &str) -> Result<Vec<Ref>> {
     if refs.len() > MAX_REFS || refs.iter().any(too_long) {
         refuse!("its refs are over the limits");
     }
-    let convert = |FarRef { origin, path, lines }: FarRef| {
+    let convert = |FarRef { origin, path, lines, missing }: FarRef| {
         // Any other path could lead out of the checkout, and is shown as the far machine's own.
         let stays_inside = Path::new(&path).components().all(|part| matches!(part, Component::Normal(_)));
         let (origin, lines) = (origin.filter(|_| stays_inside), lines.filter(|lines| is_lines(lines)));
-        Ref { path, lines, origin, machine: Some(machine.into()), ..Ref::default() }
+        Ref { path, lines, origin, missing, machine: Some(machine.into()), ..Ref::default() }
     };
     Ok(refs.into_iter().map(convert).collect())
 }
@@ -67,7 +68,12 @@ mod tests {
         for (path, looked_for) in
             [("src/a.rs", true), ("../a.rs", false), ("src/../../a", false), ("/etc/hosts", false)]
         {
-            let far = FarRef { origin: Some("git.example/api".into()), path: path.into(), lines: Some("x y".into()) };
+            let far = FarRef {
+                origin: Some("git.example/api".into()),
+                path: path.into(),
+                lines: Some("x y".into()),
+                missing: false,
+            };
             let file = incoming(vec![far], "build").unwrap().remove(0);
             assert_eq!((file.origin.is_some(), file.lines), (looked_for, None), "{path}");
         }

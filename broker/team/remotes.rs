@@ -40,25 +40,21 @@ pub fn shared_by(s: &State, machine: MachineId) -> Result<Vec<AgentId>> {
     s.column(shared, (machine, OWNER))
 }
 
-/// A machine's operator appears with the first thing that they write.
-pub fn sender(s: &mut State, machine: MachineId, share: ShareId) -> Result<Agent> {
-    match listed(s, machine, share)? {
-        Some(agent) => Ok(agent),
-        None if share == OWNER => enrol(s, machine, share, OWNER_NAME).and_then(|agent| s.agent(agent)),
-        None => refuse!("its sender is not shared"),
-    }
+/// A machine's operator can be written to for as long as the machine is a member.
+pub fn add_owner(s: &mut State, machine: MachineId) -> Result<()> {
+    enrol(s, machine, OWNER, OWNER_NAME)
 }
 
 pub fn announced(s: &mut State, machine: MachineId, share: ShareId, name: Option<&str>) -> Result<()> {
     match name.map(names::checked).transpose()? {
         _ if share == OWNER => refuse!("a machine's operator is no agent"),
         Some(name) if names::address(&name) == OWNER_NAME => refuse!("no shared agent can be called {name}"),
-        Some(name) => enrol(s, machine, share, &name).map(drop),
+        Some(name) => enrol(s, machine, share, &name),
         None => listed(s, machine, share)?.map_or(Ok(()), |agent| withdraw(s, &agent)),
     }
 }
 
-fn enrol(s: &mut State, machine: MachineId, share: ShareId, name: &str) -> Result<AgentId> {
+fn enrol(s: &mut State, machine: MachineId, share: ShareId, name: &str) -> Result<()> {
     let name = format!("{name}@{}", machines::name(s, &machine)?);
     let known = known(s, machine, share)?;
     // Two agents there can swap names, and then the other's new one is in the next frame.
@@ -66,15 +62,14 @@ fn enrol(s: &mut State, machine: MachineId, share: ShareId, name: &str) -> Resul
         s.execute("UPDATE agents SET address = NULL WHERE id = ?", [holder.id])?;
     }
     if let Some(agent) = known {
-        return names::give(s, &agent, &name, Naming::Given).map(|()| agent.id);
+        return names::give(s, &agent, &name, Naming::Given);
     }
     if shared_by(s, machine)?.len() >= MAX_AGENTS {
         refuse!("that machine shares over {MAX_AGENTS} agents");
     }
     let agent = agents::add(s, &name, &name, Naming::Given)?;
     s.execute("INSERT INTO remotes VALUES (?, ?, ?)", (agent, machine, share))?;
-    s.record(&[], What::Created { agent: name })?;
-    Ok(agent)
+    s.record(&[], What::Created { agent: name })
 }
 
 /// Its row stays for the sake of the threads that it had a part in.

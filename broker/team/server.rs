@@ -11,7 +11,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::{self, stream};
+use async_nats::rustls::pki_types::CertificateDer;
+use async_nats::rustls::pki_types::pem::PemObject;
 use async_nats::{ConnectOptions, Event, ServerAddr};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use synapse_client::text;
 use tokio::sync::Notify;
 
@@ -48,6 +52,18 @@ pub fn address(url: &str) -> Result<ServerAddr> {
         refuse!("a connection without TLS is allowed only to loopback. Use tls://{}", text::line(host, 80));
     }
     Ok(address)
+}
+
+/// Only the certificates in `pem`. They go into every invitation, and such a file often holds a private key too.
+pub fn certificates(pem: &str) -> Result<String> {
+    // The parser's error may quote the file.
+    let found: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>().unwrap_or_default();
+    if found.is_empty() {
+        refuse!("the file given to --ca holds no PEM certificate, or is damaged");
+    }
+    let block =
+        |der| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(der));
+    Ok(found.iter().map(block).collect())
 }
 
 /// Runs `work` on a runtime of its own, so that nothing of a connection outlives it.
@@ -106,17 +122,18 @@ impl Server {
         subject.split('.').nth(3)?.to_owned().try_into().ok()
     }
 
-    /// All that waits for `machine`, and the stream's last sequence number before it is read.
+    /// What waits for `machine`, from one other or from all, and the stream's last sequence number before it is read.
     ///
     /// The consumer is made anew. An old one would hold back what it had handed to a broker that then died,
     /// and after a crash of the server it may be ahead of the stream.
-    pub async fn inbox(&self, machine: MachineId) -> Result<(PullConsumer, u64)> {
+    pub async fn inbox(&self, machine: MachineId, from: Option<MachineId>) -> Result<(PullConsumer, u64)> {
         let name = format!("to-{machine}");
         // There may be none. If there is and it stays, what it holds back is sent again.
         self.stream.delete_consumer(&name).await.ok();
+        let all = format!("synapse.{}.{machine}.>", self.team);
         let config = pull::Config {
             durable_name: Some(name),
-            filter_subject: format!("synapse.{}.{machine}.>", self.team),
+            filter_subject: from.map_or(all, |from| self.subject(machine, from, ">")),
             inactive_threshold: CONSUMER_KEPT_FOR,
             memory_storage: true,
             ..pull::Config::default()

@@ -94,6 +94,11 @@ pub fn required(s: &mut State, agent: AgentId) -> Result<ShareId> {
     }
 }
 
+/// Every id under which mail can have come for `agent`, which may since have been unshared, or merged with another.
+pub fn ever(s: &State, agent: AgentId) -> Result<Vec<ShareId>> {
+    if agent == OPERATOR { Ok(vec![OWNER]) } else { s.column("SELECT id FROM shares WHERE agent = ?", [agent]) }
+}
+
 /// The agent that another machine means, if it is shared.
 pub fn agent(s: &State, share: ShareId) -> Result<Option<Agent>> {
     let shared = "SELECT agent FROM shares WHERE id = ? AND announced IS NOT NULL AND agent IS NOT NULL";

@@ -52,7 +52,10 @@ fn context_read_and_changes_cross_only_an_approved_link() {
     };
 
     has(&tester.ok("link api@laptop --in"), "once the owner of laptop approves");
-    await_text(&*laptop, "approvals", "let tester@build read the conversation and the changes of api");
+    let request = "the machine build asks you to let tester@build read the conversation and the changes of api";
+    await_text(&*laptop, "approvals", request);
+    has(&laptop.ok("approvals"), "a1 · tester@build · gate team link");
+    assert_eq!(laptop.json("approvals")["approvals"][0]["folder"], laptop.peer("api")["folder"]);
     // The source's agent can't give its owner's consent.
     has(&api.ok("link tester@build --out"), "synapse approve a1");
     api.run("approve a1").fails("only the operator");
@@ -74,6 +77,12 @@ fn context_read_and_changes_cross_only_an_approved_link() {
     lacks(&tester.ok("read api@laptop --changes"), &secret);
     lacks(api.prompt("go").context(), "own business");
     api.run("read tester@build").fails("not linked into you");
+
+    api.ok("link tester@build --in");
+    await_text(&*build, "approvals", "a1 · api@laptop");
+    build.answer("deny");
+    tester.ok("link api@laptop --out");
+    has(&build.ok("approvals"), "a2 · tester · gate team link");
 
     laptop.ok("unlink api tester@build");
     api.typed("after the link");

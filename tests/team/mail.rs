@@ -15,7 +15,7 @@ fn nothing_is_visible_until_it_is_shared() {
     api.run("send tester@build hello").fails("synapse team share api");
     laptop.share("api", &[&build]);
 
-    assert_eq!(texts(&build.json("peers --all")["agents"], "name"), ["api@laptop", "tester"]);
+    assert_eq!(texts(&build.json("peers --all")["agents"], "name"), ["api@laptop", "owner@laptop", "tester"]);
     let (status, canvas) = build.http("POST /v1/canvas/snapshot", &build.operator_headers(), "");
     assert_eq!(status, 200, "{canvas}");
     has(&canvas, r#"{"key":"@laptop","label":"on laptop""#);
@@ -105,6 +105,26 @@ fn another_machines_operator_is_only_a_peer() {
 }
 
 #[test]
+fn an_operator_can_be_written_to_before_they_have_written() {
+    let (_server, [laptop, build]) = team("");
+    let api = laptop.shared_script("api", &[&build]);
+    api.ok("send owner@build hello");
+    assert_eq!(await_mail(&*build, 1)[0]["from"], "api@laptop");
+    await_text(&api, "threads t1", "owner@build (delivered)");
+}
+
+#[test]
+fn a_receipt_comes_from_an_agent_that_is_no_longer_shared() {
+    let (_server, [laptop, build]) = team("");
+    let (api, tester) = (laptop.shared_script("api", &[&build]), build.shared_script("tester", &[&laptop]));
+    api.ok("send tester@build 'green?' --intent ask");
+    laptop.await_confirmation(&build);
+    build.ok("team unshare tester");
+    await_mail(&tester, 1);
+    await_text(&api, "threads t1", "tester@build (delivered)");
+}
+
+#[test]
 fn the_receivers_limits_apply_and_the_sender_is_told() {
     let (_server, [laptop, build]) = team("");
     let (api, tester) = (laptop.shared_script("api", &[&build]), build.shared_script("tester", &[&laptop]));
@@ -172,13 +192,14 @@ fn a_ref_resolves_to_the_receivers_own_checkout() {
     let (api, tester) = (laptop.script_in("api", "code/api"), build.script_in("tester", "srv/clone"));
     laptop.share("api", &[&build]);
     build.share("tester", &[&laptop]);
-    api.ok("send tester@build look --ref README:1-2 --ref new.rs --ref ../web/README");
+    api.ok("send tester@build look --ref README:1-2 --ref new.rs --ref ../web/README --ref ../web/gone");
     await_mail(&tester, 1);
 
     let (shown, clone) = (tester.ok("inbox m1"), build.path("srv/clone").display().to_string());
     has(&shown, &format!("ref: {clone}/README:1-2 (repository {clone})\n"));
     has(&shown, &format!("ref: {clone}/new.rs (repository {clone}; missing)\n"));
     has(&shown, "ref: README (on laptop, in git.example/team/web, of which there is no checkout here)\n");
+    has(&shown, "ref: gone (on laptop, in git.example/team/web, of which there is no checkout here; missing)\n");
     let all = tester.json("inbox m1").to_string();
     lacks(&all, "hunter2");
     lacks(&all, laptop.home.to_str().unwrap());

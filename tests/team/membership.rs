@@ -73,6 +73,10 @@ fn an_invitation_works_once_and_expires() {
     assert!(!container.path(".synapse/team-key").exists());
     has(&join(&container, &invitation[..60], &container.access()), "not a whole invitation");
 
+    has(&laptop.ok("team invite --expires 7d"), "within 7d");
+    for span in ["31d", "0s", "soon"] {
+        laptop.run(&format!("team invite --expires {span}")).fails("from a second to 30 days");
+    }
     let brief = laptop.json("team invite --expires 1s");
     let expiry: jiff::Timestamp = brief["expires_at"].as_str().unwrap().parse().unwrap();
     until("it has expired", || jiff::Timestamp::now() > expiry);
@@ -130,6 +134,7 @@ fn a_removed_machine_gets_nothing_new_and_is_not_heard() {
 
     container.cable.mend();
     await_text(&*container, "team status", "the founder removed it");
+    has(&container.ok("status"), "out of its team: the founder removed it");
     worker.run("send tester@build hello").fails("no agent is named");
     assert!(!container.path(".synapse/team-key").exists());
 }
@@ -152,4 +157,113 @@ fn a_machine_that_leaves_is_gone_and_can_come_back() {
     build.share("tester", &[&laptop]);
     api.ok("send tester@build after");
     assert_eq!(await_mail(&tester, 1)[0]["text"], "after");
+}
+
+#[test]
+fn a_member_that_was_offline_hears_the_founder_before_a_removed_machine() {
+    let (server, [laptop, build, container]) = team("");
+    let tester = build.shared_script("tester", &[&container]);
+    let worker = container.shared_script("worker", &[&build]);
+    container.ok("broker stop");
+    build.ok("broker stop");
+    laptop.ok("team remove build");
+    laptop.await_server();
+    laptop.ok("broker stop");
+    // With the notice of its removal lost, the machine carries on as a member.
+    server.kill_and_lose_everything();
+    server.start();
+    tester.ok("send worker@container 'after the removal'");
+    build.await_server();
+    laptop.restart();
+
+    await_text(&*container, "team status", "Connected");
+    container.await_log("in the name of build: that machine is no longer in the team");
+    assert_eq!(worker.mail(), [""; 0]);
+}
+
+#[test]
+fn a_member_that_was_offline_hears_the_founder_before_a_newcomer() {
+    let (server, [laptop, build]) = team("");
+    let container = Machine::new(&server, 2, "");
+    build.ok("broker stop");
+    // More than one batch of the founder's comes before the news.
+    (0..40).for_each(|number| _ = laptop.ok(&format!("send owner@build {number}")));
+    container.ok(&format!("team join {} {}", laptop.invite(), container.access()));
+    container.shared_script("worker", &[&laptop]);
+    container.await_server();
+    container.ok("broker stop");
+    laptop.restart();
+
+    await_text(&*build, "peers", "worker@container");
+    assert_eq!(build.team()["dropped"], 0);
+}
+
+#[test]
+fn a_machine_that_missed_its_removal_joins_again_with_an_invitation() {
+    let (server, [laptop, build]) = team("");
+    let join = || build.run(&format!("team join {}", laptop.invite()));
+    let key = build.key();
+    has(&join().ok(), "This machine stays build");
+    assert_eq!(build.key(), key);
+
+    for notice_is_lost in [false, true] {
+        let key = build.key();
+        build.ok("broker stop");
+        laptop.ok("team remove build");
+        laptop.await_server();
+        if notice_is_lost {
+            server.kill_and_lose_everything();
+            await_text(&*laptop, "team status", "Waiting for the server");
+            server.start();
+            await_text(&*laptop, "team status", "Connected");
+        }
+        has(&join().ok(), "Joined as build");
+        assert_ne!(build.key(), key);
+        assert_eq!(laptop.view_of("build")["key"], build.key());
+    }
+
+    let invitation = laptop.invite();
+    laptop.ok("broker stop");
+    build.run(&format!("team join {invitation}")).fails("has not said whether this one is in the team");
+}
+
+#[test]
+fn an_invitation_holds_only_the_certificates_of_the_ca_file() {
+    let server = Server::new();
+    let laptop = Machine::new(&server, 0, "");
+    let [key, certificate] = ["ca.key", "ca.pem"].map(|name| fs::read_to_string(server.path(name)).unwrap());
+    laptop.write("key.pem", &key);
+    laptop.write("both.pem", &format!("a private remark\n{key}{certificate}{key}"));
+    for verb in ["create", "join"] {
+        for file in ["key.pem", "credential"] {
+            laptop.run(&format!("team {verb} {} --ca {file}", laptop.access())).fails("holds no PEM certificate");
+        }
+        laptop.ok(&format!("team {verb} {} --ca both.pem", laptop.access()));
+        let json = BASE64.decode(laptop.invite().strip_prefix("synapse-invitation-").unwrap()).unwrap();
+        let invitation: Value = serde_json::from_slice(&json).unwrap();
+        assert_eq!(invitation["ca"].as_str().unwrap().replace('\n', ""), certificate.replace('\n', ""));
+    }
+}
+
+#[test]
+fn a_connection_that_stays_broken_is_a_problem_of_the_brokers() {
+    let (_server, [laptop]) = team("");
+    let problem = "waits for the team's server";
+    laptop.cable.cut();
+    await_text(&*laptop, "team status", "Waiting for the server");
+    lacks(&laptop.ok("status"), problem);
+    await_text(&*laptop, "status", problem);
+    has(&laptop.run("doctor").out, problem);
+    has(&laptop.http("POST /v1/canvas/snapshot", &laptop.operator_headers(), "").1, problem);
+    laptop.cable.mend();
+    until("the problem is gone", || !laptop.ok("status").contains(problem));
+}
+
+#[test]
+fn a_member_must_leave_before_it_is_purged() {
+    let (_server, [laptop]) = team("");
+    laptop.run("uninstall --purge").fails("synapse team leave");
+    laptop.ok("team leave");
+    laptop.ok("uninstall --purge");
+    assert!(!laptop.path(".synapse").exists());
 }

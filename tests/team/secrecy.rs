@@ -206,9 +206,12 @@ fn a_member_can_speak_only_as_itself_and_only_to_what_is_shared() {
     rogue.write_to(&build, "first", Value::Null);
 
     assert_eq!(texts(&await_mail(&tester, 2).into(), "text"), ["first", "second"]);
-    assert_eq!(texts(&build.json("peers --all")["agents"], "name"), ["hidden", "tester", "worker@container"]);
+    assert_eq!(
+        texts(&build.json("peers --all")["agents"], "name"),
+        ["hidden", "owner@container", "owner@laptop", "tester", "worker@container"]
+    );
     assert_eq!(texts(&build.team()["machines"], "name"), ["build", "container", "laptop"]);
-    assert_eq!(texts(&build.json("approvals")["approvals"], "agent"), ["tester"]);
+    assert_eq!(texts(&build.json("approvals")["approvals"], "agent"), ["worker@container"]);
     assert_eq!(build.number("SELECT count(*) FROM pushed"), 0);
     hidden.prompt("go").nothing();
 }
@@ -222,8 +225,7 @@ fn the_sources_machine_checks_the_link_before_it_answers_a_read() {
     let tester = build.shared_script("tester", &[&laptop]);
     // The reader's machine is not to be trusted: here it has given itself the link.
     let database = rusqlite::Connection::open(build.path(".synapse/synapse.db")).unwrap();
-    let forged =
-        "INSERT INTO links (source, reader, created_at) SELECT remotes.agent, shares.agent, 0 FROM remotes, shares";
+    let forged = "INSERT INTO links (source, reader, created_at) SELECT remotes.agent, shares.agent, 0 FROM remotes, shares WHERE share > 0";
     build.ok("broker stop");
     assert_eq!(database.execute(forged, ()).unwrap(), 1);
     until("it is back", || build.view_of("laptop")["online"] == true);

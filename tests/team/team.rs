@@ -90,6 +90,18 @@ impl Machine {
         until("the outbox is empty", || self.number(&unconfirmed) == 0);
     }
 
+    /// Waits until it is connected, and the server has all that it has sent.
+    pub fn await_server(&self) {
+        let unstored = || self.number("SELECT count(*) FROM outbox WHERE stored_at IS NULL");
+        until("the server has it all", || self.team()["connected"] == true && unstored() == 0);
+    }
+
+    /// It then publishes again all that is unconfirmed.
+    pub fn restart(&self) {
+        self.ok("broker stop");
+        self.await_server();
+    }
+
     pub fn key(&self) -> String {
         self.view_of(self.name)["key"].as_str().unwrap().to_owned()
     }

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use jiff::SignedDuration;
 
 use super::Terminal;
 use crate::{Env, wire};
@@ -15,8 +14,8 @@ use crate::{Env, wire};
 const CREDENTIAL_VARIABLE: &str = "SYNAPSE_TEAM_CREDENTIALS";
 /// More than any credential, invitation or chain of certificates.
 const MAX_INPUT_BYTES: u64 = 64 << 10;
-/// Joining waits for the server twice, and then for the founder.
-const DEADLINE: Duration = Duration::from_secs(60);
+/// Joining waits for the server twice and then for the founder, and after a removal does it all again.
+const DEADLINE: Duration = Duration::from_secs(120);
 
 #[derive(Subcommand)]
 pub enum TeamCommand {
@@ -24,11 +23,7 @@ pub enum TeamCommand {
     #[command(mut_arg("url", |url| url.required(true)))]
     Create(Access),
     /// Print an invitation that lets one machine join
-    Invite {
-        /// How long it lasts, such as 30m or 48h
-        #[arg(long, value_name = "SPAN", default_value = "24h")]
-        expires: SignedDuration,
-    },
+    Invite(wire::Invite),
     /// Join a team, or as a member change the credential or the server's address
     Join {
         /// What `team invite` printed, or - to read it from standard input
@@ -82,7 +77,8 @@ fn text_of(path: &Path) -> Result<String> {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(File::open(path).context("cannot open the file given to --credentials or --ca")?),
     };
-    let text = io::read_to_string(source.take(MAX_INPUT_BYTES)).context("cannot read the input as text")?;
+    let text = io::read_to_string(source.take(MAX_INPUT_BYTES + 1)).context("cannot read the input as text")?;
+    ensure!(text.len() as u64 <= MAX_INPUT_BYTES, "the input is over {} KiB", MAX_INPUT_BYTES >> 10);
     ensure!(!text.trim().is_empty(), "the input is empty. Standard input can carry only one thing");
     Ok(text.trim().to_owned())
 }
@@ -92,10 +88,7 @@ impl Terminal {
         self.client = self.client.with_deadline(DEADLINE);
         match command {
             TeamCommand::Create(access) => self.report(wire::CreateTeam { access: access.read(env)? }).await,
-            TeamCommand::Invite { expires } => {
-                let seconds = expires.as_secs().try_into().context("--expires is out of range")?;
-                self.report(wire::Invite { seconds }).await
-            }
+            TeamCommand::Invite(call) => self.report(call).await,
             TeamCommand::Join { invitation, access } => {
                 let invitation = match invitation.as_deref() {
                     Some("-") => Some(text_of(Path::new("-"))?),

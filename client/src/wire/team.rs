@@ -31,9 +31,11 @@ pub struct CreateTeam {
     pub access: Access,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, clap::Args)]
 pub struct Invite {
-    pub seconds: u32,
+    /// How long it lasts, such as 30m, 48h or 7d
+    #[arg(long, value_name = "SPAN", default_value = "24h")]
+    pub expires: String,
 }
 
 #[derive(Serialize, Deserialize)]
