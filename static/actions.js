@@ -1,7 +1,7 @@
 // Changes that can be asked for in several ways: by pointer, by key, or in a panel.
 
 import { call } from "./api.js";
-import { linkId, model, nameOf } from "./model.js";
+import { linkId, machineOf, model, nameOf } from "./model.js";
 import { attempt, toast } from "./toast.js";
 
 /** @import {Link} from "./wire.js" */
@@ -25,8 +25,10 @@ export async function unlink(id) {
   const was = model.links.get(id);
   if (!was) return;
   const restore = async () => {
-    await call("link", oneWay(was));
-    if (was.on.length) await subscribe(was, was.on, was.paths);
+    const { done } = await call("link", oneWay(was));
+    // The other machine has to agree again, and until then there is no link to subscribe to.
+    if (machineOf(was.from) ?? machineOf(was.to)) toast(was.on.length ? `${done} Its wakes must be set anew.` : done);
+    else if (was.on.length) await subscribe(was, was.on, was.paths);
   };
   const reply = await attempt(call("unlink", oneWay(was)));
   if (reply) toast(reply.done, { undo: () => attempt(restore()) });

@@ -1,6 +1,6 @@
 // Values as people read them.
 
-import { model } from "./model.js";
+import { isOwner, model } from "./model.js";
 
 /** Control characters, and the marks that reorder text, with which one command can be made to look like another. */
 const DECEPTIVE = /(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
@@ -39,10 +39,12 @@ export function shortPath(path) {
   return home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
 }
 
-/** @param {{host: string | null, state?: string}} agent One without a host is a script, or was never opened. */
-export function hostTitle({ host, state }) {
+/** @param {{host: string | null, state?: string, name?: string}} agent */
+export function hostTitle({ host, state, name }) {
+  if (isOwner({ name })) return "person";
   if (host) return model.snapshot?.hosts[host] ?? host;
-  return state === "offline" ? "not opened yet" : "script";
+  // Another machine's agent is also offline while that machine is.
+  return state === "offline" && !name?.includes("@") ? "not opened yet" : "script";
 }
 
 /** @param {unknown} error */

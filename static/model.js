@@ -64,11 +64,26 @@ export const linkId = ({ from, to }) => `${from}>${to}`;
 export const nameOf = (id) => model.agents.get(id)?.name ?? "";
 
 /**
- * One whose action waits at a gate needs the person, whatever its host says that it is doing.
+ * The other machine that an agent is on. No name on this one can hold an `@`.
+ * @param {string} id
+ * @returns {string | undefined}
+ */
+export const machineOf = (id) => nameOf(id).split("@")[1];
+
+/**
+ * Whether it stands for another machine's operator, who can be written to and nothing else.
+ * @param {{name?: string}} agent
+ */
+export const isOwner = ({ name }) => name?.startsWith("owner@") ?? false;
+
+/**
+ * One whose action waits at a gate needs the person, whatever its host says that it is doing. One that waits on
+ * another machine needs the person there.
  * @param {Agent} agent
  */
-export function stateOf({ name, state }) {
-  return state !== "offline" && model.snapshot?.approvals.some(({ agent }) => agent === name) ? "waiting" : state;
+export function stateOf({ id, name, state }) {
+  if (state !== "offline" && model.snapshot?.approvals.some(({ agent }) => agent === name)) return "waiting";
+  return state === "waiting" && machineOf(id) ? "idle" : state;
 }
 
 /** @param {string} name A setting's name in config.toml. */

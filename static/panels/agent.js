@@ -3,7 +3,7 @@
 import { link, rename } from "../actions.js";
 import { fill, h, setAttribute, setText } from "../dom.js";
 import { hostTitle, shortPath } from "../format.js";
-import { limit, linkId, model, nameOf, select } from "../model.js";
+import { isOwner, limit, linkId, machineOf, model, nameOf, select, stateOf } from "../model.js";
 import { conversation } from "./conversation.js";
 import { hint, keepDrawn, meters, section } from "./parts.js";
 import { correspondence } from "./threads.js";
@@ -13,6 +13,7 @@ import { changes, files, handoff } from "./work.js";
 /** @import {View} from "./panel.js" */
 
 const STATES = { working: "Working", idle: "Idle", waiting: "Waiting for you in its terminal", offline: "Offline" };
+const FAR_STATES = { ...STATES, waiting: "Waiting for its own person" };
 const REACH = {
   wake: "can wake it, over a link that allows that",
   hooks: "arrives with its next prompt or tool call",
@@ -24,6 +25,7 @@ const REACH = {
 function facts(agent) {
   const rows = {
     Host: hostTitle(agent) + (agent.label ? `, in ${agent.label}` : ""),
+    Machine: machineOf(agent.id),
     Folder: agent.folder && shortPath(agent.folder),
     Branch: agent.branch,
     About: agent.description,
@@ -41,7 +43,7 @@ function title(id) {
     spellcheck: "false",
     hidden: true,
   });
-  const button = h("button.quiet", { onclick: () => edit(true) }, "Rename");
+  const button = h("button.quiet", { onclick: () => edit(true), hidden: Boolean(machineOf(id)) }, "Rename");
   /** @param {boolean} editing */
   const edit = (editing) => {
     name.hidden = button.hidden = editing;
@@ -57,6 +59,13 @@ function title(id) {
   });
   return { element: h("span.naming", {}, name, input, button), name };
 }
+
+/**
+ * @param {string} id
+ * @param {string} other
+ */
+const canLink = (id, other) =>
+  other !== id && !(machineOf(id) && machineOf(other)) && !isOwner({ name: nameOf(other) });
 
 /**
  * The agents at the far end of this one's links in one direction, and a way to add another.
@@ -91,7 +100,7 @@ function neighbours(id, far) {
   const draw = () => {
     const links = [...model.links.values()].filter((each) => each[near] === id);
     const others = [...model.agents.keys()].filter(
-      (other) => other !== id && !links.some((each) => each[far] === other),
+      (other) => canLink(id, other) && !links.some((each) => each[far] === other),
     );
     fill(
       list,
@@ -108,11 +117,34 @@ function neighbours(id, far) {
 }
 
 /**
+ * What another machine shows of its agent, which it does only while it is online, and over a link.
+ * @param {AbortSignal} signal
+ * @param {string} id
+ */
+function farConversation(signal, id) {
+  const element = h("div");
+  let reading = new AbortController();
+  keepDrawn(signal, () => {
+    const linked = [...model.links.values()].some(({ from }) => from === id);
+    const online = model.agents.get(id)?.state !== "offline";
+    fill(element, [linked, online], () => {
+      reading.abort();
+      reading = new AbortController();
+      if (!linked) return [hint(`It can be read over a link that the owner of ${machineOf(id)} has approved.`)];
+      if (!online) return [hint("It is offline.")];
+      return [changes(id), conversation(AbortSignal.any([signal, reading.signal]), id)];
+    });
+  });
+  return element;
+}
+
+/**
  * @param {AbortSignal} signal
  * @param {string} id
  * @returns {View}
  */
 export function agentView(signal, id) {
+  const isFar = Boolean(machineOf(id));
   const heading = title(id);
   const [state, doing, about, budget] = [h("strong"), h("code"), h("dl"), h("div.meters")];
   const status = h("p.status", {}, state, doing);
@@ -124,8 +156,8 @@ export function agentView(signal, id) {
     if (!agent) return;
     const asking = model.snapshot?.approvals.some((approval) => approval.agent === agent.name);
     setText(heading.name, agent.name);
-    setAttribute(status, "data-state", asking ? "waiting" : agent.state);
-    setText(state, asking ? "Waiting for your approval" : STATES[agent.state]);
+    setAttribute(status, "data-state", asking ? "waiting" : stateOf(agent));
+    setText(state, asking ? "Waiting for your approval" : (isFar ? FAR_STATES : STATES)[agent.state]);
     setText(doing, agent.doing ?? "");
     fill(
       about,
@@ -138,16 +170,21 @@ export function agentView(signal, id) {
     shares.draw();
   });
 
-  return {
-    title: heading.element,
-    body: [
+  const [links, threads] = [h("div.pair", {}, reads.element, shares.element), section("Threads", mail.threads)];
+  const body = () => {
+    if (isOwner({ name: nameOf(id) })) return [h("section", {}, hint(`The person at ${machineOf(id)}.`)), threads];
+    if (isFar) {
+      const said = section("Latest conversation", farConversation(signal, id));
+      return [h("section", {}, status, about), links, threads, said];
+    }
+    return [
       h("section", {}, status, about, changes(id), handoff(signal, id)),
-      h("div.pair", {}, reads.element, shares.element),
+      links,
       files(signal, id),
       section("Budget, last 24 hours", budget),
-      section("Threads", mail.threads),
+      threads,
       section("Latest conversation", conversation(signal, id)),
-    ],
-    foot: mail.composer,
+    ];
   };
+  return { title: heading.element, body: body(), foot: mail.composer };
 }

@@ -2,7 +2,7 @@
 
 import { link as addLink, subscribe, unlink } from "../actions.js";
 import { fill, h } from "../dom.js";
-import { limit, linkId, model, nameOf, select } from "../model.js";
+import { limit, linkId, machineOf, model, nameOf, select } from "../model.js";
 import { form, hint, keepDrawn, mention, meters, section } from "./parts.js";
 
 /** @import {Link} from "../wire.js" */
@@ -89,8 +89,9 @@ export function linkView(signal, id) {
     editor.draw(link);
   });
 
-  return {
-    title,
-    body: [meaning, section("Wakes on", editor.element), section("Spend, last 24 hours", spend), actions],
-  };
+  const machine = machineOf(model.links.get(id)?.to ?? "");
+  const wakes = machine
+    ? [section("Wakes on", hint(`The owner of ${machine} decides that, and the spend is counted there.`))]
+    : [section("Wakes on", editor.element), section("Spend, last 24 hours", spend)];
+  return { title, body: [meaning, ...wakes, actions] };
 }

@@ -6,7 +6,8 @@ import { emit, linkId, model, nameOf } from "../model.js";
 import { camera } from "./camera.js";
 import { titleBoxes } from "./frames.js";
 import { curve } from "./geometry.js";
-import { drawnPlaces, figureOf, isHeld, places as settled } from "./places.js";
+import { badgesOf } from "./nodes.js";
+import { figureOf, isHeld, places as settled } from "./places.js";
 import { routes } from "./routes.js";
 
 /** @import {Link} from "../wire.js" */
@@ -89,7 +90,7 @@ export function placeArrows(places) {
     const [was, now] = [drawn.get(id), figureOf(id, places)];
     const same =
       was && now && was.x === now.x && was.y === now.y && was.width === now.width && was.height === now.height;
-    if (now && !same) drawn.set(id, now);
+    if (now && !(same && was.badges === badgesOf(id))) drawn.set(id, { ...now, badges: badgesOf(id) });
   }
   for (const [id, view] of views) {
     const [from, to, bend] = [drawn.get(view.from), drawn.get(view.to), bends.get(id)];
@@ -114,7 +115,7 @@ export function placeArrows(places) {
  * @param {string} to
  */
 export function curveBetween(from, to) {
-  const [start, end] = [from, to].map((id) => figureOf(id, drawnPlaces()));
+  const [start, end] = [drawn.get(from), drawn.get(to)];
   return start && end && curve(start, end, bends.get(linkId({ from, to })));
 }
 

@@ -5,7 +5,8 @@
 /**
  * @typedef {{left: number, top: number, right: number, bottom: number}} Box
  * @typedef {{width: number, height: number}} Size
- * @typedef {Point & Size} Figure A node's middle, and the size of the label under it.
+ * @typedef {Point & Size & {badges?: Box[]}} Figure A node's middle, the size of the label under it, and what else
+ *   sticks out of it, measured from that middle.
  */
 
 /** These two are in `styles/nodes.css` too. */
@@ -99,16 +100,22 @@ export const overlap = (a, b, gap = 0) =>
   a.left < b.right + gap && b.left < a.right + gap && a.top < b.bottom + gap && b.top < a.bottom + gap;
 
 /**
- * Where a line from the node towards `aim` has left both its ring and its label.
+ * Where a line from the node towards `aim` has left its ring, its label and its badges.
  * @param {Figure} figure
  * @param {Point} aim
  */
 function exit(figure, aim) {
   const length = distance(figure, aim) || 1;
-  const [across, down] = [Math.abs(aim.x - figure.x) / length, (aim.y - figure.y) / length];
-  const pastSide = (figure.width / 2 + 5) / across;
-  const crossesLabel = figure.width > 0 && down > 0 && LABEL_TOP / down < pastSide;
-  const reach = crossesLabel ? Math.min(pastSide, (LABEL_TOP + figure.height + 5) / down) : CLEARANCE;
+  const [across, down] = [(aim.x - figure.x) / length, (aim.y - figure.y) / length];
+  /** @param {Box} box */
+  const past = ({ left, right, top, bottom }) => {
+    const enters = Math.max(Math.min(left / across, right / across), Math.min(top / down, bottom / down));
+    const leaves = Math.min(Math.max(left / across, right / across), Math.max(top / down, bottom / down));
+    return enters < leaves ? leaves : 0;
+  };
+  const half = figure.width / 2 + 5;
+  const label = { left: -half, right: half, top: LABEL_TOP, bottom: LABEL_TOP + figure.height + 5 };
+  const reach = Math.max(CLEARANCE, figure.width ? past(label) : 0, ...(figure.badges ?? []).map(past));
   return between(figure, aim, Math.min(reach / length, 0.9));
 }
 

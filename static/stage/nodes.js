@@ -6,6 +6,7 @@ import { model, stateOf } from "../model.js";
 import { labelSizes } from "./places.js";
 
 /** @import {Agent} from "../wire.js" */
+/** @import {Box} from "./geometry.js" */
 /** @import {Places} from "./layout.js" */
 
 /** @type {Map<string, ReturnType<typeof create>>} */
@@ -32,11 +33,23 @@ function create(id) {
   );
   // Nodes that all breathed in step would look like one machine.
   element.style.setProperty("--phase", `${-Math.random() * 5}s`);
-  return { element, disc, label, name, host, unread, claims, at: "" };
+  return { element, disc, label, name, host, unread, claims, at: "", wears: "", badges: /** @type {Box[]} */ ([]) };
 }
 
 /** @param {number} number */
 const badge = (number) => (number > 99 ? "99+" : String(number || ""));
+
+/**
+ * Where `styles/nodes.css` puts a node's badges, with room for an arrowhead's barbs.
+ * @param {boolean} flagged
+ * @param {number} unread The length of that badge's text, as is `claims`.
+ * @param {number} claims
+ */
+const badgeBoxes = (flagged, unread, claims) => [
+  ...(flagged ? [{ left: -41, right: 41, top: 13, bottom: 40 }] : []),
+  ...(unread ? [{ left: 3, right: 27 + 7 * unread, top: -39, bottom: -8 }] : []),
+  ...(claims ? [{ left: -30 - 7 * claims, right: -1, top: -40, bottom: -13 }] : []),
+];
 
 /** Also measures the labels that have changed. */
 export function drawNodes() {
@@ -62,15 +75,23 @@ export function drawNodes() {
   for (const id of labelSizes.keys()) if (!views.has(id)) labelSizes.delete(id);
 }
 
+/** Returns whether any node's badges take other room than they did. */
 export function drawStates() {
-  for (const [id, { element, disc }] of views) {
+  let reshaped = false;
+  for (const [id, view] of views) {
+    const { element, disc } = view;
     const agent = model.agents.get(id);
     if (!agent) continue;
     const state = stateOf(agent);
     setAttribute(element, "data-state", state);
     setAttribute(disc, "aria-label", describe(agent, state));
     setAttribute(disc, "title", agent.doing && harmless(agent.doing));
+    const worn = /** @type {const} */ ([state === "waiting", badge(agent.unread).length, badge(agent.claims).length]);
+    if (view.wears === (view.wears = worn.join())) continue;
+    view.badges = badgeBoxes(...worn);
+    reshaped = true;
   }
+  return reshaped;
 }
 
 /**
@@ -91,6 +112,9 @@ export function placeNodes(places) {
     if (at !== view.at) view.element.style.transform = view.at = at;
   }
 }
+
+/** @param {string} id The list stays the same object until they change. */
+export const badgesOf = (id) => views.get(id)?.badges;
 
 /** @param {string} id */
 export const nodeElement = (id) => views.get(id)?.element;

@@ -2,14 +2,14 @@
 
 import { rename } from "../actions.js";
 import { h } from "../dom.js";
-import { nameOf } from "../model.js";
+import { machineOf, nameOf } from "../model.js";
 import { focusNode, nodeElement } from "./nodes.js";
 import { reveal } from "./scene.js";
 
 /** @param {string} id */
 export function renameInPlace(id) {
   const node = nodeElement(id);
-  if (!node || node.querySelector("input")) return;
+  if (!node || machineOf(id) || node.querySelector("input")) return;
   const input = h("input.rename", {
     value: nameOf(id),
     "aria-label": "New name",

@@ -82,8 +82,9 @@ export function reveal(id) {
 export function startScene() {
   const stage = byId("stage");
   on(["snapshot"], owe("nodes", "arrows", "layout"));
-  // States change with every tool call, and move nothing.
-  on(["state"], painter(drawStates));
+  // States change with every tool call, and move nothing but the ends of arrows.
+  const restate = () => drawStates() && placeArrows(drawnPlaces());
+  on(["state"], painter(restate));
   on(["selection", "emphasis"], owe("nodes", "arrows"));
   on(["selection"], owe("camera"));
   onMove(redraw);

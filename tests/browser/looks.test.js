@@ -95,3 +95,60 @@ for (const width of [1440, 800, 360]) {
     assert.deepEqual(await page.locator("body, #bar, #panel, #panel .body, .label").evaluateAll(spills), []);
   });
 }
+
+for (const viewport of [
+  { width: 1366, height: 680 },
+  { width: 360, height: 640 },
+]) {
+  test(`an approval is whole on screen, and needs its last line in view, ${viewport.width} wide`, async (t) => {
+    const world = await World.of(t);
+    const cast = await trio(world);
+    await heldPush(world, cast, `${"git status\n".repeat(13)}git push --force origin main`);
+    for (const branch of "abcde") await cast.reviewer.run(`git push origin ${branch}`);
+    const page = await world.open(browser, { viewport });
+    const button = (name) => page.getByRole("button", { name });
+    await page.getByText("1 of 6 waiting").waitFor();
+    await button("Read on").waitFor();
+    assert.ok(await button("Approve").isDisabled());
+    const { y } = await page.locator("main").boundingBox();
+    const bottoms = (all) => all.map((each) => each.getBoundingClientRect().bottom);
+    assert.ok(Math.max(...(await page.locator("#attention button").evaluateAll(bottoms))) <= y && y < viewport.height);
+
+    await button("Read on").click();
+    await eventually(() => button("Approve").isEnabled());
+    await page.keyboard.press("Home");
+    await eventually(() => button("Approve").isDisabled());
+    await button("Previous approval").click();
+    await page.getByText("6 of 6 waiting").waitFor();
+    await button("Approve").click();
+    await page.getByText("1 of 5 waiting").waitFor();
+    assert.equal((await cast.reviewer.run("git push origin e")).verdict, null);
+  });
+}
+
+test("no badge covers an arrowhead, from whichever side it comes", async (t) => {
+  const world = await World.of(t);
+  const hub = await world.agent("hub", "wheel");
+  const names = Array.from({ length: 16 }, (_, index) => `s${index}`);
+  for (const name of names) {
+    await world.agent(name, "wheel");
+    await world.link(name, "hub");
+  }
+  await hub.prompt();
+  await hub.call("claim", { paths: ["src"] });
+  await world.call("send", { to: "hub", text: "Hello" });
+  const place = ({ id, name }) => {
+    const [radius, angle] = [name === "hub" ? 0 : 320, (names.indexOf(name) * Math.PI) / 8];
+    return [id, { x: Math.round(radius * Math.cos(angle)), y: Math.round(radius * Math.sin(angle)) }];
+  };
+  await world.call("canvas/place", { places: Object.fromEntries((await world.snapshot()).agents.map(place)), by: "" });
+  const page = await world.open(browser);
+  await hub.hook({ is: "waiting" });
+  for (const badge of [".flag", ".unread", ".claimed"]) await node(page, "hub").locator(badge).waitFor();
+  await still(page);
+  const pairs = await overlaps(page, ".arrow .head, .node :is(.flag, .unread, .claimed)");
+  assert.deepEqual(
+    pairs.filter((pair) => pair !== " / "),
+    [],
+  );
+});
