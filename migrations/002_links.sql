@@ -7,8 +7,8 @@ CREATE TABLE links (
     -- When it last delivered context. With more links than room, those that have waited longest go first.
     pulled_at  INTEGER NOT NULL DEFAULT 0,
     -- The tenure of each end for which it was made. During any other it is set aside.
-    source_tenure INTEGER NOT NULL,
-    reader_tenure INTEGER NOT NULL,
+    source_tenure INTEGER NOT NULL DEFAULT 0,
+    reader_tenure INTEGER NOT NULL DEFAULT 0,
     -- The subscription, as JSON arrays: the kinds that wake the reader, and globs for their refs.
     kinds      TEXT NOT NULL DEFAULT '[]',
     paths      TEXT NOT NULL DEFAULT '[]',

@@ -108,7 +108,7 @@
  */
 
 /**
- * @typedef {{kind: "prompt" | "reply" | "edit" | "command", text: string, at: string | null}} Entry
+ * @typedef {{kind: "prompt" | "reply" | "edit" | "command" | "failure", text: string, at: string | null}} Entry
  * @typedef {{done: string}} Done
  * @typedef {{receipts: {to: string, outlook: string}[], notes: string[]}} Sent
  */

@@ -33,6 +33,7 @@ pub fn rename(s: &mut State, asker: &Asker, call: Rename) -> Result<Renamed> {
         }
         if !asker.is_operator() {
             team::end_outward(s, [agent.id, holder.id])?;
+            team::withhold(s, &agent, holder)?;
         }
         merge(s, agent.id, holder.id)?;
         agent = s.agent(holder.id)?;

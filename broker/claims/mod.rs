@@ -8,7 +8,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use jiff::{Span, SpanRelativeTo};
 use rusqlite::Row;
 use synapse_client::text::{self, count};
 use synapse_client::wire::{self, Claimed, Claims, Done, Intent, Kind, Letter, Release, What};
@@ -16,7 +15,7 @@ use synapse_client::wire::{self, Claimed, Claims, Done, Intent, Kind, Letter, Re
 use self::place::{Area, Place};
 use crate::agents::{AgentId, Asker};
 use crate::refusal::refuse;
-use crate::state::{DAY, MINUTE, Ms, State, timestamp};
+use crate::state::{DAY, MINUTE, Ms, State, parse_span, timestamp};
 use crate::{links, mail, secrets};
 
 const DEFAULT_TERM: Ms = 120 * MINUTE;
@@ -133,12 +132,7 @@ fn areas(s: &State, asker: &Asker, paths: &[String]) -> Result<Vec<Area>> {
 
 fn term(text: Option<&str>) -> Result<Ms> {
     let Some(text) = text else { return Ok(DEFAULT_TERM) };
-    let term = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    match term
-        .ok()
-        .and_then(|term| Ms::try_from(term.as_millis()).ok())
-        .filter(|term| (1..=LONGEST_TERM).contains(term))
-    {
+    match parse_span(text).filter(|term| (1..=LONGEST_TERM).contains(term)) {
         Some(term) => Ok(term),
         None => refuse!("{:?} is not a span of up to 7 days, such as 30m or 2h", text::line(text, 40)),
     }

@@ -69,7 +69,7 @@ fn claude(kind: EntryKind, text: &str, response: &str, usage: &Value) -> Value {
         }
         EntryKind::Reply => json!({"type": "text", "text": text}),
         EntryKind::Edit => tool(json!({"file_path": text})),
-        EntryKind::Command => tool(json!({"command": text})),
+        EntryKind::Command | EntryKind::Failure => tool(json!({"command": text})),
     };
     json!({"type": "assistant", "message": {"id": response, "role": "assistant", "content": [block], "usage": usage}})
 }
@@ -80,7 +80,9 @@ fn codex(kind: EntryKind, text: &str, response: &str, usage: &Value) -> Vec<Valu
         EntryKind::Prompt => message("UserMessage"),
         EntryKind::Reply => message("AgentMessage"),
         EntryKind::Edit => json!({"type": "FileChange", "changes": {text: {}}}),
-        EntryKind::Command => json!({"type": "CommandExecution", "command": ["/bin/sh", "-lc", text]}),
+        EntryKind::Command | EntryKind::Failure => {
+            json!({"type": "CommandExecution", "command": ["/bin/sh", "-lc", text]})
+        }
     };
     let record = |kind, payload| json!({"ordinal": 1, "type": kind, "payload": payload});
     let mut records = vec![record("event_msg", json!({"type": "item_completed", "item": item}))];

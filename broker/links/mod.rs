@@ -10,7 +10,9 @@ use synapse_client::wire::{Done, Kind, Link, Unlink, What};
 
 pub use self::context::{Advance, News, advance, gather, pull};
 pub use self::read::{read, readable, source};
-pub use self::subscriptions::{check_paths, matching, set as set_subscription, subscribe, subscribers, unsubscribe};
+pub use self::subscriptions::{
+    check_paths, matching, set as set_subscription, subscribe, subscribers, unsubscribe, widen,
+};
 use crate::agents::{Agent, AgentId, Asker, OPERATOR};
 use crate::refusal::refuse;
 use crate::state::State;
@@ -37,7 +39,7 @@ pub fn link(s: &mut State, asker: &Asker, call: Link) -> Result<Done> {
             connect(s, source, reader, asker.informed())?;
         }
         if call.wake {
-            remarks += &format!(" {}", subscriptions::widen(s, source, reader, WAKE_KINDS)?);
+            remarks += &format!(" {}", widen(s, source, reader, WAKE_KINDS)?);
         }
     }
     for agent in [&a, &b] {

@@ -173,7 +173,7 @@ pub fn askee_left(s: &mut State, askee: &Agent) -> Result<()> {
 }
 
 pub fn askee_unregistered(s: &mut State, askee: &Agent) -> Result<()> {
-    tell_askers(s, askee, Told::Left, "unregistered")
+    tell_askers(s, askee, Told::Left, if askee.machine().is_some() { "stopped being shared" } else { "unregistered" })
 }
 
 fn tell_askers(s: &mut State, askee: &Agent, news: Told, what: &str) -> Result<()> {

@@ -109,7 +109,7 @@ impl Crossing {
                     links::connect(s, &source, &reader, knows)?;
                 }
                 if std::mem::take(&mut self.wake) {
-                    links::set_subscription(s, &source, &reader, links::WAKE_KINDS, &[])?;
+                    links::widen(s, &source, &reader, links::WAKE_KINDS)?;
                 }
                 format!("Linked: {to} reads {from}.")
             }
@@ -242,6 +242,15 @@ pub fn end_all(s: &mut State, agent: AgentId) -> Result<()> {
 /// For two agents that become one without the operator, who approved no link for the other's conversations.
 pub fn end_outward(s: &mut State, agents: [AgentId; 2]) -> Result<()> {
     withdraw(s, s.all(select!("outward AND local IN (?, ?)"), agents)?)
+}
+
+/// Ends the links that were agreed for the agent's earlier conversations, so that the other machines know.
+pub fn end_set_aside(s: &mut State, agent: AgentId) -> Result<()> {
+    let set_aside = select!(
+        "local = ?1 AND here AND there AND NOT EXISTS (
+           SELECT 1 FROM open_links WHERE reader = iif(outward, remote, ?1) AND source = iif(outward, ?1, remote))"
+    );
+    withdraw(s, s.all(set_aside, [agent])?)
 }
 
 fn withdraw(s: &mut State, crossings: Vec<Crossing>) -> Result<()> {

@@ -8,6 +8,7 @@ use super::remotes::OWNER_NAME;
 use super::seal::MachineId;
 use super::{Team, crossings, outbox};
 use crate::agents::{Agent, AgentId, Asker, OPERATOR};
+use crate::mail;
 use crate::refusal::refuse;
 use crate::state::State;
 
@@ -40,6 +41,19 @@ pub fn unshare(s: &mut State, asker: &Asker, call: Unshare) -> Result<Done> {
     reconcile(s)?;
     let outcome = if was_shared { "is no longer shared, and has no links to other machines" } else { "was not shared" };
     Ok(Done { done: format!("{} {outcome}.", agent.name) })
+}
+
+/// For an agent that takes over `holder` by itself. Only the operator can show an agent to the team.
+pub fn withhold(s: &mut State, taker: &Agent, holder: &Agent) -> Result<()> {
+    let unshare = "UPDATE shares SET wanted = 0 WHERE agent = ?1 AND wanted
+                   AND NOT EXISTS (SELECT 1 FROM shares WHERE agent = ?2 AND wanted)";
+    if s.execute(unshare, (holder.id, taker.id))? > 0 {
+        let (was, name) = (&taker.name, &holder.name);
+        let news =
+            format!("{name} is no longer shared, since {was} took its name. `synapse team share {name}` shares it.");
+        mail::notify(s, OPERATOR, &news)?;
+    }
+    reconcile(s)
 }
 
 /// Tells the team of every difference between what it was told and what is so. Agents are renamed, merged,

@@ -19,7 +19,7 @@ pub fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
     let text = match kind {
         Kind::Prompt | Kind::Reply => cut(&text, TEXT_LIMIT),
         Kind::Edit => cut(&one_line(&text), TEXT_LIMIT),
-        Kind::Command => cut(&one_line(&text), COMMAND_LIMIT),
+        Kind::Command | Kind::Failure => cut(&one_line(&text), COMMAND_LIMIT),
     };
     Entry { kind, text, at }
 }

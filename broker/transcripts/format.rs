@@ -19,6 +19,11 @@ pub trait Format: Sync {
         None
     }
 
+    /// For a host that records a tool call before its outcome: the call's id, if the line says that it didn't go through.
+    fn failed_call(&self, _line: &[u8]) -> Option<(String, Option<Timestamp>)> {
+        None
+    }
+
     fn retraction(&self) -> Retraction {
         Retraction::Never
     }

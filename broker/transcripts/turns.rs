@@ -6,10 +6,12 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::lines::{Lines, Piece};
-use super::{Format, Origin, Record, Retraction, SCAN_LIMIT, Turn};
+use super::{Format, Kind, Origin, Record, Retraction, SCAN_LIMIT, Turn, contains};
 
 /// How far back the last word on turns is looked for.
 const LOOKBACK: u64 = 8 << 20;
+/// A call and its result are apart by the results of the calls made with it.
+const CALL_LOOKBACK: u64 = 1 << 20;
 
 /// Who started each turn, or queued each prompt, recorded at or after byte `from`, in order.
 pub fn origins(format: &dyn Format, path: &Path, from: u64) -> io::Result<Vec<Origin>> {
@@ -76,7 +78,12 @@ pub fn took_back(format: &dyn Format, path: &Path, began: Timestamp, interrupted
 /// The record in `piece`, with a prompt's origin settled and nothing left in it that shouldn't be
 /// shown. The answer depends on the file alone, and not on where a reader began.
 pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) -> io::Result<Option<Record>> {
-    let Some(mut record) = lines.line(piece)?.and_then(|line| format.record(line)) else { return Ok(None) };
+    let Some(line) = lines.line(piece)? else { return Ok(None) };
+    let Some(mut record) = format.record(line) else {
+        let Some((call, at)) = format.failed_call(line) else { return Ok(None) };
+        let said = deed_of(format, lines, piece.start, &call)?.map(|deed| (Kind::Failure, deed));
+        return Ok(Some(Record { at, turn: Turn::Aside, said: Vec::from_iter(said) }));
+    };
     if record.turn == Turn::Prompted(None) {
         let origin = match previous(format, lines, piece.start)? {
             Some((_, Record { turn: Turn::Opened(origin), .. })) => origin,
@@ -87,6 +94,22 @@ pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) 
     let machine_made = record.turn == Turn::Prompted(Some(Origin::Machine));
     record.said.retain(|(_, text)| !machine_made && !text.trim().is_empty());
     Ok(Some(record))
+}
+
+/// The edit or command of the tool call with the id `call`, which was recorded before `end`.
+fn deed_of(format: &dyn Format, lines: &mut Lines, mut end: u64, call: &str) -> io::Result<Option<String>> {
+    let (floor, call) = (end.saturating_sub(CALL_LOOKBACK), format!("\"{call}\""));
+    while end > floor {
+        let piece = lines.before(end)?;
+        if let Some(record) =
+            lines.line(&piece)?.filter(|line| contains(line, &call)).and_then(|line| format.record(line))
+        {
+            let is_deed = |(kind, _): &(Kind, String)| matches!(kind, Kind::Edit | Kind::Command);
+            return Ok(record.said.into_iter().rfind(is_deed).map(|(_, deed)| deed));
+        }
+        end = piece.start;
+    }
+    Ok(None)
 }
 
 /// The last word on turns before `end`, and where its line starts.

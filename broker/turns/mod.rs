@@ -15,7 +15,7 @@ use crate::mail::stint;
 use crate::refusal::refuse;
 use crate::state::State;
 use crate::transcripts::forwarded;
-use crate::{claims, gates, hosts, links, mail, wakes};
+use crate::{claims, gates, hosts, links, mail, team, wakes};
 
 /// One hook event, with the session that it is about.
 pub struct Turn<'a> {
@@ -122,6 +122,10 @@ fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
             gates::person_typed(s, turn.session)?
         }
         Prompt::Person | Prompt::Machine => {}
+    }
+    // Until its first prompt, an heir may still turn out to be a resumed conversation.
+    if turn.session.inherited() {
+        team::end_set_aside(s, turn.agent)?;
     }
     gates::close_dialogs(s, turn.agent)?;
     s.set_doing(turn.agent, Doing::Working, None)?;

@@ -141,6 +141,7 @@ pub fn entry(entry: &Entry) -> String {
         EntryKind::Reply => "said",
         EntryKind::Edit => "edited",
         EntryKind::Command => "ran",
+        EntryKind::Failure => "did not go through",
     };
     // Only an entry's first line has a label, so that no text can pass for a further entry.
     format!("{label} {}", quote(&entry.text))

@@ -1,14 +1,12 @@
 //! What a host's own tools do, from a table of their names.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use serde_json::value::RawValue;
+use synapse_client::edits::in_envelope;
 use synapse_client::wire::{Action, EntryKind};
 
 use crate::payload::Text;
-
-const PATCHED_FILE: &[&str] = &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 /// Each tool's name, with the argument that holds its command, path or patch.
 type Table = &'static [(&'static str, &'static str)];
@@ -33,7 +31,7 @@ impl Tools {
         value(self.commands)
             .map(|command| Action::Command { command })
             .or_else(|| value(self.edits).map(|path| Action::Edit { paths: vec![path.into()] }))
-            .or_else(|| value(self.patches).map(|patch| Action::Edit { paths: patched(&patch) }))
+            .or_else(|| value(self.patches).map(|patch| Action::Edit { paths: in_envelope(&patch) }))
             .or_else(|| value(self.reads).map(|path| Action::Read { path: path.into() }))
             .unwrap_or_else(|| Action::Other { tool: name.into() })
     }
@@ -60,11 +58,6 @@ pub(crate) fn mcp(name: &str, arguments: &str) -> Option<Action> {
     Some(Action::Mcp { server: server.into(), tool: tool.into(), arguments: arguments.into() })
 }
 
-pub(crate) fn patched(patch: &str) -> Vec<PathBuf> {
-    let paths = patch.lines().filter_map(|line| PATCHED_FILE.iter().find_map(|start| line.strip_prefix(start)));
-    paths.map(|path| path.trim().into()).collect()
-}
-
 /// Only this argument is decoded, so that an odd one beside it can't hide a command from the gates.
 /// A tool that takes free text has a bare string in place of its arguments.
 fn argument(arguments: &str, key: &str) -> Option<String> {
@@ -77,6 +70,8 @@ fn argument(arguments: &str, key: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
     use serde_json::json;
 
     use super::*;

@@ -8,7 +8,7 @@ import { hint, keepLoaded } from "./parts.js";
 
 /** @import {Entry} from "../wire.js" */
 
-const DEEDS = { edit: "edited", command: "ran" };
+const DEEDS = { edit: "edited", command: "ran", failure: "did not go through:" };
 /** How many entries show at first, and how many more with each request. */
 const AT_A_TIME = 8;
 
@@ -37,7 +37,7 @@ export function conversation(signal, id) {
       hasEarlier && h("button.quiet", { "data-key": "earlier", onclick: showEarlier }, "Show earlier"),
       note && hint(note),
       ...entries.map(({ kind, text }, index) =>
-        kind === "edit" || kind === "command"
+        kind !== "prompt" && kind !== "reply"
           ? h("p.deed", {}, `${DEEDS[kind]} `, h("code", {}, text))
           : h("div", { class: kind }, prose(index)),
       ),

@@ -166,3 +166,19 @@ fn the_last_word_on_a_link_is_the_true_one() {
         json!(["api is unlinked: you no longer get its conversation.", "linked: you now read api."])
     );
 }
+
+#[test]
+fn a_call_that_was_refused_is_not_passed_off_as_done() {
+    let world = World::new();
+    let api = world.claude("api");
+    let calls = [("1", "git push", "The tool use was rejected"), ("2", "cargo test", "Exit code 101")];
+    for (id, command, _) in calls {
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}});
+        api.append(json!({"type": "assistant", "message": {"content": [call]}}));
+    }
+    for (id, _, content) in calls {
+        let result = json!({"type": "tool_result", "content": content, "is_error": true, "tool_use_id": id});
+        api.append(json!({"type": "user", "message": {"content": [result]}}));
+    }
+    assert!(world.ok("read api").ends_with("ran > git push\nran > cargo test\ndid not go through > git push\n"));
+}

@@ -317,3 +317,16 @@ def test_a_subagents_tokens_are_charged_to_the_wake(world, synapse, host):
     thinking.release()
 
     until("the tokens", lambda: [wake["tokens"] // 10_000 for wake in synapse.wakes()] == [5])
+
+
+@pytest.mark.parametrize("host", EVERY_HOST)
+def test_peers_are_not_left_thinking_that_a_stopped_edit_was_made(world, synapse, host):
+    notes = str(world.home / "api/notes")
+    synapse.script("ci")("claim", notes)
+    api = world.open(host, "api", unattended=True)
+
+    api.turn("Write it.", Shell("echo fine; false"), Edit(notes, "Mine.\n"), Say("No luck."))
+
+    told = synapse("read", "api")
+    assert told.count("edited > ") == told.count("did not go through > ")
+    assert "did not go through > echo" not in told

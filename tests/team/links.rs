@@ -128,8 +128,31 @@ fn an_approval_does_not_pass_to_an_agent_that_takes_the_name() {
     until("it is offline", || laptop.peer("api")["state"] == "offline");
     private.ok("rename api");
     laptop.await_confirmation(&build);
+    private.run("send tester@build hello").fails("is not shared");
+    has(&laptop.ok("inbox"), "no longer shared, since private took its name");
+    laptop.share("api", &[&build]);
     tester.run("read api@laptop").fails("not linked into you");
     assert_eq!(build.number("SELECT count(*) FROM pushed"), 0);
+}
+
+#[test]
+fn an_approval_does_not_pass_to_a_session_that_inherits_the_name() {
+    let (_server, [laptop, build]) = team("");
+    let mut api = laptop.claude("api");
+    laptop.share("api", &[&build]);
+    let tester = build.shared_script("tester", &[&laptop]);
+    for takes_the_name in [false, true] {
+        link(&laptop, "api", &build, "tester", "");
+        api.shell.kill();
+        api = laptop.claude("api");
+        api.typed("never approved");
+        match takes_the_name {
+            true => drop(api.ok("rename api")),
+            false => drop(api.prompt("go")),
+        }
+        until("the other machine knows", || build.peer("tester")["reads"] == serde_json::json!([]));
+        tester.run("read api@laptop").fails("not linked into you");
+    }
 }
 
 #[test]

@@ -120,6 +120,7 @@ fn a_receipt_comes_from_an_agent_that_is_no_longer_shared() {
     api.ok("send tester@build 'green?' --intent ask");
     laptop.await_confirmation(&build);
     build.ok("team unshare tester");
+    await_text(&api, "inbox", "tester@build stopped being shared without answering your m1");
     await_mail(&tester, 1);
     await_text(&api, "threads t1", "tester@build (delivered)");
 }

@@ -48,6 +48,16 @@ impl Format for Transcript {
         }
     }
 
+    fn failed_call(&self, line: &[u8]) -> Option<(String, Option<Timestamp>)> {
+        // A command that ran and exited with an error is reported the same way.
+        if is_bookkeeping(line) || !contains(line, r#""is_error":true"#) || contains(line, r#""content":"Exit code "#) {
+            return None;
+        }
+        let line = serde_json::from_slice::<Line>(line).ok().filter(|line| line.is_sidechain != Some(true))?;
+        let call = blocks(line.message?.content?)?.into_iter().find_map(|block| block.tool_use_id)?;
+        Some((call.into(), line.timestamp))
+    }
+
     fn retraction(&self) -> Retraction {
         Retraction::Unanswered
     }
@@ -132,6 +142,7 @@ struct Block<'a> {
     text: Option<String>,
     name: Option<&'a str>,
     input: Option<&'a RawValue>,
+    tool_use_id: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
@@ -212,7 +223,7 @@ impl Block<'_> {
 fn blocks(content: &RawValue) -> Option<Vec<Block<'_>>> {
     if content.get().starts_with('"') {
         let text = serde_json::from_str(content.get()).ok()?;
-        return Some(vec![Block { r#type: "text", text, name: None, input: None }]);
+        return Some(vec![Block { r#type: "text", text, name: None, input: None, tool_use_id: None }]);
     }
     serde_json::from_str(content.get()).ok()
 }

@@ -36,6 +36,13 @@ struct Said<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Outcome {
+    tool_call_id: String,
+    success: bool,
+}
+
+#[derive(Deserialize)]
 struct Spent {
     usage: Tokens,
 }
@@ -63,6 +70,12 @@ impl Format for Transcript {
             _ => return Some(Record::silent(at, Turn::Ended)),
         };
         Some(Record { at, turn: Turn::Working, said: Vec::from_iter(said) })
+    }
+
+    fn failed_call(&self, line: &[u8]) -> Option<(String, Option<Timestamp>)> {
+        let line = Some(line).filter(|line| contains(line, r#""success":false"#))?;
+        let event: Event<Outcome> = parse(line, &["\"tool.execution_complete\""])?;
+        (!event.data.success && event.agent_id.is_none()).then_some((event.data.tool_call_id, event.timestamp))
     }
 
     fn retraction(&self) -> Retraction {

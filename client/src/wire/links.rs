@@ -85,6 +85,8 @@ words! {
         Reply = "reply",
         Edit = "edit",
         Command = "command",
+        /// The edit or command of an earlier entry was refused, stopped or rejected.
+        Failure = "failure",
     }
 }
 

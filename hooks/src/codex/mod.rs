@@ -81,5 +81,5 @@ impl Host for Codex {
 
 fn builtin(tool: &str, input: &ToolInput) -> Option<Action> {
     let patch = &input.command.as_ref().filter(|_| tool == "apply_patch")?.0;
-    Some(Action::Edit { paths: crate::tools::patched(patch) })
+    Some(Action::Edit { paths: synapse_client::edits::in_envelope(patch) })
 }

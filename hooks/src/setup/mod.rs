@@ -171,6 +171,9 @@ pub fn setup(args: &Setup, installers: &[&dyn Installer], env: &Env) -> Result<R
 
 pub fn uninstall(args: &Uninstall, installers: &[&dyn Installer], env: &Env) -> Result<Report> {
     let home = Home::of(env);
+    if args.purge {
+        purge::check(&home)?;
+    }
     let had_home = home.root().exists();
     let mut run = Run::start(env, false)?;
     // Absent hosts too: a CLI that was deleted leaves its configuration behind.

@@ -28,7 +28,6 @@ pub fn check(home: &Home) -> Result<()> {
 
 /// Returns a sentence for the report.
 pub fn purge(home: &Home, env: &Env) -> Result<String> {
-    check(home)?;
     let root = home.root();
     let delete = || {
         if root == env.user_home.join(".synapse") && root.is_dir() && !root.is_symlink() {
