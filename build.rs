@@ -1,8 +1,11 @@
-//! Links the C library statically on Linux, where the system has a static one.
+//! Links the binary for a quick start on Linux, since a hook is a whole process around every tool call.
 //!
-//! A hook is a whole process around every tool call, and the dynamic loader is a third of its time.
-//! `-C target-feature=+crt-static` would do the same, but only a Cargo config can set it, which
-//! `cargo install --git` ignores and which fails outright on systems that have no `libc.a`.
+//! The dynamic loader would be a third of its time, so the C library is linked statically where the system
+//! has a static one. `-C target-feature=+crt-static` would do the same, but only a Cargo config can set it,
+//! which `cargo install --git` ignores and which fails outright on systems that have no `libc.a`.
+//!
+//! The functions that clients run are kept together, so that they map less of the file. `hot.txt` has the
+//! beginnings of their names, from `tests/bench/layout.py`. One that is out of date costs only speed.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +17,7 @@ const ARCHIVES: [(&str, &[&str]); 3] =
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=hot.txt");
     let var = |name| env::var(name).unwrap_or_default();
     if !var("TARGET").ends_with("-linux-gnu") || var("TARGET") != var("HOST") {
         return;
@@ -24,6 +28,20 @@ fn main() {
         println!("cargo::rustc-link-arg-bins=-static");
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
+    // The default linkers know this kind of script. One that the user has chosen may not.
+    let flags = var("CARGO_ENCODED_RUSTFLAGS");
+    let default_linker = var("RUSTC_LINKER").is_empty() && !flags.contains("link");
+    let script = out.join("hot.ld");
+    if var("PROFILE") == "release" && default_linker && fs::write(&script, layout()).is_ok() {
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    }
+}
+
+/// The C library and the standard library, whose names begin with `_R`, come whole.
+fn layout() -> String {
+    let names = ["_R"].into_iter().chain(include_str!("hot.txt").lines());
+    let rules: String = names.map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)\n")).collect();
+    format!("SECTIONS {{ .text.hot : {{\n*libc.a:*(.text .text.*)\n{rules}}} }} INSERT BEFORE .text;\n")
 }
 
 /// The linker takes the first folder that has a library, so these scripts hide the shared ones.

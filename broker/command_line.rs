@@ -121,18 +121,19 @@ fn run(arguments: Arguments) -> Result<bool> {
     outcome
 }
 
+/// Rare commands are boxed, since every command would otherwise copy and fault in a future of their size.
 async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bool> {
     let terminal = || anyhow::Ok(Terminal::new(&env, &AllHosts, json)?);
     match command {
         Command::Hook { host, event } => hook::run(&host, event.as_deref(), &env).await?,
         Command::Call(command) => terminal()?.run(command).await?,
-        Command::Team { command } => terminal()?.team(command, &env).await?,
+        Command::Team { command } => Box::pin(terminal()?.team(command, &env)).await?,
         Command::Broker(BrokerCommand::Call(command)) => terminal()?.broker(command).await?,
-        Command::Broker(BrokerCommand::Run { detached }) => life::run(&env, detached).await?,
-        Command::Ui(opening) => canvas::open(&terminal()?, &env, opening).await?,
-        Command::Demo(opening) => demo::run(&env, opening, json).await?,
-        Command::Mcp => mcp::serve(env, &AllHosts, hosts::inside_channel()).await?,
-        Command::Band => band::run(&env).await?,
+        Command::Broker(BrokerCommand::Run { detached }) => Box::pin(life::run(&env, detached)).await?,
+        Command::Ui(opening) => Box::pin(canvas::open(&terminal()?, &env, opening)).await?,
+        Command::Demo(opening) => Box::pin(demo::run(&env, opening, json)).await?,
+        Command::Mcp => Box::pin(mcp::serve(env, &AllHosts, hosts::inside_channel())).await?,
+        Command::Band => Box::pin(band::run(&env)).await?,
         Command::Statusline => statusline::run(&env).await?,
         Command::Setup(arguments) => return report(setup::setup(&arguments, &installers(), &env)?, json),
         Command::Uninstall(arguments) => {
@@ -141,7 +142,7 @@ async fn dispatch(Arguments { command, json }: Arguments, env: Env) -> Result<bo
         }
         Command::Doctor => {
             let terminal = terminal()?;
-            let checkup = doctor::run(&terminal.client, &env).await;
+            let checkup = Box::pin(doctor::run(&terminal.client, &env)).await;
             terminal.show(&checkup)?;
             return Ok(checkup.healthy);
         }

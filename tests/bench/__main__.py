@@ -14,7 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from . import survey
-from .contestant import Contestant
+from .contestant import QUIET, Contestant
 from .hcom import Hcom
 from .process import InvalidSample
 from .results import HEADER, Result, measure
@@ -62,6 +62,7 @@ def contestants(only: str | None) -> Iterator[Contestant]:
 def grow(tool: Contestant, scale: Scale, had: int, history: int) -> None:
     tool.agent("sender")
     tool.agent("receiver")
+    tool.agent(QUIET)
     while len(tool.agents) < scale.agents * history:
         tool.agent(f"bystander-{len(tool.agents)}")
     tool.seed(scale.messages * (history - had))

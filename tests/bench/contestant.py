@@ -12,6 +12,8 @@ from pathlib import Path
 from .process import Command
 
 BODY = "The retry logic has landed in src/net; tell me if the backoff looks wrong to you."
+# The one agent that a long history leaves without mail.
+QUIET = "quiet"
 TOOL_CALL = {"tool_name": "Bash", "tool_input": {"command": "ls src"}, "tool_use_id": "toolu_01"}
 EVENTS: dict[str, Mapping[str, object]] = {
     "SessionStart": {"source": "startup"},
@@ -74,6 +76,10 @@ class Contestant(ABC):
         while output := self.hook(agent, "PostToolUse").run().output:
             outputs.append(output)
         return "".join(outputs)
+
+    def correspondents(self) -> list[Agent]:
+        """Those that get the mail of a long history."""
+        return [agent for role, agent in self.agents.items() if role not in ("sender", QUIET)]
 
     def greet(self, agent: Agent) -> None:
         """Gets a new session to where its hooks have nothing more to say."""

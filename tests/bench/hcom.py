@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from .contestant import BODY, Agent, Contestant, let_block
+from .contestant import BODY, QUIET, Agent, Contestant, let_block
 from .process import PATIENCE, Command, require
 
 STAND_IN = """\
@@ -108,7 +108,7 @@ class Hcom(Contestant):
     def seed(self, messages: int) -> None:
         """Copies one real message to each agent in SQL: 100,000 real sends take hcom 20 minutes."""
         sender = self.agent("sender")
-        receivers = [agent for agent in self.agents.values() if agent is not sender]
+        receivers = self.correspondents()
         for receiver in receivers:
             self.send(sender, receiver.name, BODY).run()
             self.drain(receiver)
@@ -123,7 +123,12 @@ class Hcom(Contestant):
                     "INSERT INTO events (timestamp, type, instance, data) VALUES (?, ?, ?, ?)",
                     (originals[n % len(originals)] for n in range(messages - len(originals))),
                 )
-                db.execute("UPDATE instances SET last_event_id = (SELECT max(id) FROM events)")
+                # A cursor moves only with mail that its agent reads.
+                db.execute(
+                    "UPDATE instances SET last_event_id = (SELECT max(id) FROM events)"
+                    " WHERE name <> ?",
+                    [self.agent(QUIET).name],
+                )
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _poll(self, agent: Agent, *args: str) -> Command:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import compress, count
 from pathlib import Path
 
-from .contestant import BODY, Contestant, let_block
+from .contestant import BODY, QUIET, Contestant, let_block
 from .process import Command, InvalidSample, require
 from .survey import fill_repository
 from .synapse import Synapse
@@ -90,6 +90,15 @@ def peers(tool: Contestant, _scale: Scale) -> Sample:
         return listing.seconds
 
     return sample
+
+
+def peers_caught_up(tool: Contestant, scale: Scale) -> Sample:
+    """hcom's list searches all that has happened since each agent last had mail."""
+    quiet = tool.agent(QUIET)
+    tool.send(tool.agent("sender"), quiet.name, BODY).run()
+    for agent in tool.agents.values():
+        tool.drain(agent)
+    return peers(tool, scale)
 
 
 def blocked_reader(tool: Contestant, _scale: Scale) -> Sample:
@@ -244,6 +253,7 @@ ROWS = [
         replace(row, name=f"large-{row.name}", title=f"{row.title}, large", history=1)
         for row in MAIL
     ),
+    Row("large-peers-read", "`peers`, large, all have had mail", peers_caught_up, 0.5, history=1),
     *(
         replace(
             row, name=f"huge-{row.name}", title=f"{row.title}, huge", history=10, synapse_only=True

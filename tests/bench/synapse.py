@@ -93,7 +93,7 @@ class Synapse(Contestant):
         return rung - sending.started
 
     def seed(self, messages: int) -> None:
-        receivers = [agent.name for role, agent in self.agents.items() if role != "sender"]
+        receivers = [agent.name for agent in self.correspondents()]
         for done in range(0, messages, SEED_ROUND):
             count = min(SEED_ROUND, messages - done)
             self._post_history([receivers[n % len(receivers)] for n in range(count)])

@@ -1,5 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { doorbell, hook, settings } from "../plugin/bridge.js";
+
+/** A toast that comes while a new session's view opens is drawn empty, and so are those that replace it. */
+const VIEW_OPENS_MS = 1_500;
 
 /** @type {import("./api.js").Plugin} */
 export const Synapse = async ({ client, directory }) => {
@@ -12,8 +16,11 @@ export const Synapse = async ({ client, directory }) => {
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
 
+  let viewOpen = Promise.resolve();
+
   /** @param {string} message */
-  const toast = (message) => client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+  const toast = (message) =>
+    viewOpen.then(() => client.tui.showToast({ body: { message, variant: "info" } })).catch(() => {});
 
   /**
    * The host doesn't wait for event handlers, so calls are queued to keep their order.
@@ -79,6 +86,7 @@ export const Synapse = async ({ client, directory }) => {
         if (data?.parentID) return;
         const source = latest ? "clear" : "startup";
         latest = message;
+        viewOpen = sleep(VIEW_OPENS_MS, undefined, { ref: false });
         held = (await report("start", sessionID, { source })).context ?? "";
       }
       const typed = parts.filter((part) => !part.synthetic);

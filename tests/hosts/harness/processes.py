@@ -42,9 +42,10 @@ def end_descendants() -> None:
     def end_generation() -> bool:
         generation = children(os.getpid())
         for pid in generation:
-            os.kill(pid, signal.SIGKILL)
-        for pid in generation:
-            os.waitpid(pid, 0)
+            # A model that is still looking at a screen collects its own tmux command.
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
         return not generation
 
     until("the test's processes to end", end_generation)

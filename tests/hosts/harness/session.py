@@ -15,7 +15,7 @@ from .waiting import until
 
 # Hosts drop keys that arrive just as a dialog opens, in case they were meant for something else.
 # A second Enter is harmless. A second Down overshoots if the first was only slow, so it comes late.
-KEY_RETRY = {"Enter": 1.0, "Down": 8.0}
+KEY_RETRY = {"Enter": 1.0, "Down": 8.0, "C-d": 0.2}
 
 
 class Session:
@@ -133,8 +133,9 @@ class Session:
         self.await_ready()
 
     def quit(self) -> None:
-        self.draft(self.host.quit_command)
-        self._press_until("Enter", f"{self.terminal.name} to exit", self.terminal.has_exited)
+        if self.host.quit_key == "Enter":
+            self.draft("/exit")
+        self._press_until(self.host.quit_key, f"{self.terminal.name} to exit", self.terminal.has_exited)
 
     def kill(self) -> None:
         """Ends the CLI and its launcher with no chance to clean up."""

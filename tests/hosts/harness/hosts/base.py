@@ -24,7 +24,8 @@ class Host(ABC):
     permission_dialog: str
     permission_granted: str
 
-    quit_command = "/exit"
+    quit_key = "Enter"
+    """Enter, after `/exit`, or a key that quits by itself."""
 
     downloads: Sequence[str] = ()
     """Folders in the home that hold only program files, and so may pass from test to test."""

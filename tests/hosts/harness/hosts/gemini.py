@@ -24,7 +24,8 @@ class Gemini(Host):
     shows_gates = True
     permission_dialog = "Allow execution of"
     permission_granted = "1. Allow once"
-    quit_command = "/quit"
+    # Enter on a command that was just pasted can pick a stale suggestion, such as `/clear`.
+    quit_key = "C-d"
 
     def configure(self, folders: Sequence[Path]) -> dict[str, str]:
         root = self.home / ".gemini"
