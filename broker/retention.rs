@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::mail;
 use crate::state::{DAY, State};
 use crate::store::Json;
+use crate::transcripts::forwarded;
 
 /// Of each kind in one round, so that no hook waits long for the store.
 const BATCH: u32 = 200;
@@ -45,6 +46,7 @@ pub fn prune(s: &State) -> Result<bool> {
         "DELETE FROM search WHERE rowid IN (SELECT value FROM json_each(?))",
         [serde_json::to_string(&messages)?],
     )?;
+    forwarded::prune(s, cutoff)?;
     let mut most = threads.len();
     for delete in OLD_ROWS {
         most = most.max(s.execute(delete, (cutoff, BATCH))?);

@@ -38,6 +38,7 @@ pub fn status(s: &mut State, asker: &Asker, _: Status) -> Result<Standing> {
         armed: false,
         approvals: 0,
         held: wakes::held_for_all(s)?,
+        subscriptions: Vec::new(),
         budgets: Vec::new(),
         broker: s.health(),
     };
@@ -47,6 +48,7 @@ pub fn status(s: &mut State, asker: &Asker, _: Status) -> Result<Standing> {
     let gated = s.session(id)?.is_none_or(|session| session.host.facts().delivers());
     standing.armed = !agent.script && gated && gates::guard(s, id)?.armed;
     standing.approvals = gates::waiting(s, id)?.len().try_into()?;
+    standing.subscriptions = links::subscriptions_of(s, id)?;
     standing.budgets = wakes::budgets(s, id)?;
     if !agent.registered {
         standing.note = Some(format!(

@@ -11,7 +11,7 @@ use synapse_client::wire::{Done, Kind, Link, Unlink, What};
 pub use self::context::{Advance, News, advance, gather, pull};
 pub use self::read::{read, readable, source};
 pub use self::subscriptions::{
-    check_paths, matching, set as set_subscription, subscribe, subscribers, unsubscribe, widen,
+    check_paths, matching, set as set_subscription, subscribe, subscribers, subscriptions_of, unsubscribe, widen,
 };
 use crate::agents::{Agent, AgentId, Asker, OPERATOR};
 use crate::refusal::refuse;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use globset::{Glob, GlobSet};
-use synapse_client::wire::{Done, Kind, Ref, Subscribe, Unsubscribe, What};
+use synapse_client::wire::{Done, Kind, Ref, Subscribe, Subscription, Unsubscribe, What};
 
-use crate::agents::{Agent, AgentId, Asker};
+use crate::agents::{Agent, AgentId, Asker, OPERATOR};
 use crate::refusal::{disallow, refuse};
 use crate::state::State;
 use crate::store::Json;
@@ -212,6 +212,20 @@ fn names_overlap(a: &str, b: &str) -> bool {
                 && (a_end.ends_with(b_end) || b_end.ends_with(a_end))
         }
     }
+}
+
+/// Those that can wake `agent`, or for the operator anyone.
+pub fn subscriptions_of(s: &State, agent: AgentId) -> Result<Vec<Subscription>> {
+    let select = match agent {
+        OPERATOR => {
+            "SELECT reader_name, source_name, kinds, paths FROM open_links WHERE ? AND kinds <> '[]' ORDER BY 1, 2"
+        }
+        _ => {
+            "SELECT reader_name, source_name, kinds, paths FROM open_links WHERE reader = ? AND kinds <> '[]' ORDER BY 2"
+        }
+    };
+    let rows = s.all(select, [agent])?.into_iter();
+    Ok(rows.map(|(agent, from, Json(on), Json(paths))| Subscription { agent, from, on, paths }).collect())
 }
 
 #[cfg(test)]

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::Write;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{Entry, Format, Kind, Origin, Record, Turn, Usage, entry};
 use crate::agents::{Session, sessions};
-use crate::state::{State, timestamp};
+use crate::state::{Ms, State, timestamp};
 
 const FOLDER: &str = "transcripts";
 
@@ -39,4 +40,18 @@ pub fn append(s: &State, session: &Session, entries: &[Entry]) -> Result<()> {
     fs::create_dir_all(s.site.home.root().join(FOLDER))?;
     File::options().create(true).append(true).open(&path)?.write_all(lines.as_bytes())?;
     sessions::note_transcript(s, session.clone(), path.to_str()).map(drop)
+}
+
+/// Deletes the conversations to which nothing has been added since `cutoff`.
+pub fn prune(s: &State, cutoff: Ms) -> Result<()> {
+    // The folder appears with the first of them.
+    for file in fs::read_dir(s.site.home.root().join(FOLDER)).into_iter().flatten() {
+        let path = file?.path();
+        let is_old = Timestamp::try_from(path.metadata()?.modified()?)? < timestamp(cutoff);
+        // A home that was chosen may hold other files.
+        if is_old && s.exists("SELECT 1 FROM sessions WHERE transcript = ?", [path.to_str()])? {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
 }

@@ -219,3 +219,21 @@ fn create_agent_writes_instructions_and_never_overwrites() {
     assert_eq!(opened.name(), "backend-orchestrator");
     has(opened.prompt("go").context(), "> for later");
 }
+
+#[test]
+fn a_sender_that_cannot_receive_opens_no_question() {
+    let world = World::new();
+    let api = world.claude("api");
+    let headless = world.claude_with("job", &[("CLAUDE_CODE_SESSION_ATTENDED", "0")]).started("startup");
+    has(&headless.ok("send api why? --intent ask"), "No answer can reach you");
+    let said = api.prompt("go");
+    has(said.context(), "> why?");
+    lacks(said.context(), "reply");
+    api.prompt("again").nothing();
+
+    let leaver = world.script("leaver");
+    leaver.ok("send api why? --intent ask");
+    api.after("ls");
+    leaver.ok("unregister");
+    api.prompt("once more").nothing();
+}

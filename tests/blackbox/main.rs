@@ -2,11 +2,15 @@
 //! sees only the processes that the tests started. Hosts are played by shells under the hosts' names.
 
 mod broker;
+mod changes;
 mod claims;
+mod commits;
 mod delivery;
+mod digest;
 mod discovery;
 mod faults;
 mod gates;
+mod handoff;
 mod host;
 mod identity;
 mod links;
@@ -17,5 +21,4 @@ mod other_setup;
 mod soak;
 mod team;
 mod wakes;
-mod work;
 mod world;

@@ -189,6 +189,12 @@ fn amps_plugin_forwards_its_turns_and_its_mail_waits_in_the_inbox() {
         lacks(&fs::read_to_string(kept.unwrap().path()).unwrap(), &secret);
     }
     only_its_inbox_delivers(&world, &api, turn);
+
+    world.ok("broker stop");
+    let kept = fs::read_dir(world.path(".synapse/transcripts")).unwrap().next().unwrap().unwrap().path();
+    fs::File::open(&kept).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    world.ok("broker start");
+    until("the old conversation has been deleted", || !kept.exists());
 }
 
 #[test]

@@ -359,3 +359,15 @@ fn link_with_wake_adds_to_a_subscription() {
     has(&said, "b is now woken by a's ask, request, warn, reply, commit, with a ref that matches src/**.");
     has(&said, "a is now woken by b's ask, request, warn, reply.");
 }
+
+#[test]
+fn status_shows_an_agent_its_subscriptions_and_the_operator_all() {
+    let world = World::new();
+    let (api, web) = (world.claude("api"), world.claude("web"));
+    world.ok("link api web");
+    world.ok("subscribe web --from api --on ask,commit --paths 'src/**'");
+    for status in [web.ok("status"), world.ok("status")] {
+        has(&status, "api wakes web on ask, commit, for src/**.");
+    }
+    lacks(&api.ok("status"), "wakes web");
+}

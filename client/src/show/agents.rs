@@ -1,8 +1,9 @@
 use jiff::Timestamp;
 
 use super::{Show, table};
+use crate::frame::inline;
 use crate::text::{amount, count, harmless, line, span};
-use crate::wire::{Agent, Broker, Created, OPERATOR, Reach, Renamed, Roster, Standing, State};
+use crate::wire::{Agent, Broker, Created, OPERATOR, Reach, Renamed, Roster, Standing, State, Subscription};
 
 fn agents(agents: &[Agent], you: Option<&str>) -> String {
     let rows = agents.iter().map(|agent| {
@@ -93,6 +94,11 @@ impl Show for Standing {
             (self.approvals > 0).then(|| format!("{} waiting: synapse approvals", count(self.approvals, "approval"))),
         );
         lines.extend(self.armed.then(|| "Gated actions, such as pushing, wait for the person in this turn.".into()));
+        lines.extend(self.subscriptions.iter().map(|Subscription { agent, from, on, paths }| {
+            let on: Vec<_> = on.iter().map(|kind| kind.word()).collect();
+            let paths = if paths.is_empty() { String::new() } else { format!(", for {}", paths.join(" ")) };
+            format!("{from} wakes {agent} on {}{}.", on.join(", "), inline(&paths, 200))
+        }));
         lines.extend(self.held.iter().map(|why| format!("No wakes now: {why}.")));
         lines.extend(self.budgets.iter().map(|budget| {
             let wakes = budget.max_wakes.saturating_sub(budget.wakes);

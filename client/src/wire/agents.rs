@@ -94,8 +94,18 @@ pub struct Standing {
     pub approvals: u32,
     /// Why no wake happens at the moment.
     pub held: Option<String>,
+    /// The caller's own, or for the operator everyone's.
+    pub subscriptions: Vec<Subscription>,
     pub budgets: Vec<Budget>,
     pub broker: Health,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Subscription {
+    pub agent: String,
+    pub from: String,
+    pub on: Vec<super::Kind>,
+    pub paths: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

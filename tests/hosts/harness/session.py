@@ -135,7 +135,9 @@ class Session:
     def quit(self) -> None:
         if self.host.quit_key == "Enter":
             self.draft("/exit")
-        self._press_until(self.host.quit_key, f"{self.terminal.name} to exit", self.terminal.has_exited)
+        self._press_until(
+            self.host.quit_key, f"{self.terminal.name} to exit", self.terminal.has_exited
+        )
 
     def kill(self) -> None:
         """Ends the CLI and its launcher with no chance to clean up."""

@@ -1,199 +1,15 @@
-//! `synapse setup` and `synapse uninstall`, run on scratch homes.
+//! What is written, and what is left alone.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
+use std::fs::{self};
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use synapse_client::Env;
-use synapse_hooks::setup::{Inspection, Installer, inspect};
 use synapse_hooks::{claude, codex};
-use tempfile::TempDir;
 
-const SETTINGS: &str = ".claude/settings.json";
-const STATE: &str = ".claude.json";
-const CONFIG: &str = ".codex/config.toml";
-const HOOKS: &str = ".codex/hooks.json";
-
-const LIVED_IN: [(&str, &str); 4] = [
-    (
-        SETTINGS,
-        r#"{
-    "model": "opus",
-    "permissions": { "allow": ["Bash(ls *)", "Bash(synapse peers *)"], "ask": [] },
-    "statusLine": {"type": "command", "command": "echo 'mine' | cat", "padding": 2},
-    "hooks": {
-        "Stop": [{"hooks": [{"type": "command", "command": "notify done"}]}]
-    }
-}
-"#,
-    ),
-    (STATE, "{\n  \"numStartups\": 7,\n  \"cut\": \"\\ud83d\",\n  \"mcpServers\": {}\n}"),
-    (
-        CONFIG,
-        "# my config\ntui.theme = 'dark'\nmodel = \"gpt\"  # pinned\ntui.animations = false\n\n\
-         [mcp_servers.docs]\ncommand = \"docs\"\n\n# work\n[projects.\"/src/api\"]\ntrust_level = \"trusted\"\n",
-    ),
-    (HOOKS, r#"{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"notify done"}]}]}}"#),
-];
-
-/// A user's home, with both hosts on its PATH.
-struct User {
-    home: PathBuf,
-    vars: BTreeMap<&'static str, PathBuf>,
-    _scratch: TempDir,
-}
-
-impl User {
-    fn new() -> Self {
-        let scratch = TempDir::new().unwrap();
-        let home = scratch.path().canonicalize().unwrap();
-        let vars = [("HOME", home.clone()), ("PATH", home.join("path")), ("SYNAPSE_PORT", "0".into())].into();
-        let user = Self { home, vars, _scratch: scratch };
-        for host in ["path/claude", "path/codex"] {
-            user.write(host, "#!/bin/sh\nexit 1\n");
-            user.chmod(host, 0o755);
-        }
-        user
-    }
-
-    fn lived_in() -> Self {
-        let user = Self::new();
-        LIVED_IN.iter().for_each(|(path, text)| user.write(path, text));
-        user
-    }
-
-    fn set(&mut self, name: &'static str, folder: &str) {
-        self.vars.insert(name, self.home.join(folder));
-    }
-
-    fn write(&self, path: &str, text: impl AsRef<[u8]>) {
-        let path = self.home.join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-
-    fn chmod(&self, path: &str, mode: u32) {
-        fs::set_permissions(self.home.join(path), Permissions::from_mode(mode)).unwrap();
-    }
-
-    fn has(&self, path: &str) -> bool {
-        self.home.join(path).exists()
-    }
-
-    fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.home.join(path)).unwrap()
-    }
-
-    fn json(&self, path: &str) -> Value {
-        serde_json::from_str(&self.read(path).replace("\\ud83d", "")).unwrap()
-    }
-
-    fn toml(&self, path: &str) -> Value {
-        toml_edit::de::from_str(&self.read(path)).unwrap()
-    }
-
-    /// Rewrites a whole file, as a host does.
-    fn change(&self, path: &str, change: impl FnOnce(&mut Value)) {
-        let mut value = self.json(path);
-        change(&mut value);
-        self.write(path, format!("{value:#}"));
-    }
-
-    fn run(&self, args: &[&str], succeeds: bool) -> String {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_synapse"));
-        let output = command.args(args).env_clear().envs(&self.vars).current_dir(&self.home).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.success(), succeeds, "synapse {args:?} printed:\n{text}");
-        text
-    }
-
-    fn ok(&self, args: &[&str]) -> String {
-        self.run(args, true)
-    }
-
-    fn fails(&self, args: &[&str]) -> String {
-        self.run(args, false)
-    }
-
-    fn env(&self) -> Env {
-        let vars = self.vars.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Env { vars, cwd: Some(self.home.clone()), user_home: self.home.clone(), exe: PathBuf::new() }
-    }
-
-    fn inspect(&self, installer: &dyn Installer) -> Inspection {
-        inspect(installer, &self.env())
-    }
-
-    fn problems(&self, installer: &dyn Installer) -> String {
-        self.inspect(installer).faults.into_iter().map(|fault| fault.problem + "\n").collect()
-    }
-
-    fn binary(&self) -> String {
-        let home = self.vars.get("SYNAPSE_HOME").cloned().unwrap_or(self.home.join(".synapse"));
-        home.join("bin/synapse").to_str().unwrap().to_owned()
-    }
-
-    /// Records trust in every hook, as Codex does once the user accepts.
-    fn trust_hooks(&self) {
-        let mut config = self.read(CONFIG);
-        for (event, groups) in self.json(HOOKS)["hooks"].as_object().unwrap() {
-            let snake = event.chars().map(|c| if c.is_uppercase() { format!("_{c}") } else { c.into() });
-            let event = snake.collect::<String>()[1..].to_lowercase();
-            for group in 0..groups.as_array().unwrap().len() {
-                let key = format!("{}:{event}:{group}:0", self.home.join(HOOKS).display());
-                config += &format!("\n[hooks.state.\"{key}\"]\ntrusted_hash = \"sha256:0\"\n");
-            }
-        }
-        self.write(CONFIG, config);
-    }
-
-    /// Every entry under the home, with its mode and its content or target.
-    fn snapshot(&self) -> BTreeMap<PathBuf, String> {
-        fn walk(folder: &Path, entries: &mut BTreeMap<PathBuf, String>) {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                let meta = path.symlink_metadata().unwrap();
-                let content = if meta.is_symlink() {
-                    format!("-> {:?}", path.read_link().unwrap())
-                } else if meta.is_dir() {
-                    walk(&path, entries);
-                    String::new()
-                } else if path.ends_with("bin/synapse") {
-                    format!("{:?}", meta.modified().unwrap())
-                } else {
-                    fs::read(&path).unwrap().escape_ascii().to_string()
-                };
-                entries.insert(path, format!("{:o} {content}", meta.permissions().mode()));
-            }
-        }
-        let mut entries = BTreeMap::new();
-        walk(&self.home, &mut entries);
-        entries
-    }
-
-    /// Checks that a second setup changes nothing, and that uninstall leaves no trace.
-    fn round_trip(&self, while_set_up: impl FnOnce()) {
-        let before = self.snapshot();
-        self.ok(&["setup"]);
-        let after = self.snapshot();
-        self.ok(&["setup"]);
-        assert_eq!(self.snapshot(), after);
-        while_set_up();
-        self.ok(&["uninstall", "--purge"]);
-        assert_eq!(self.snapshot(), before);
-    }
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in:\n{text}");
-}
-
-fn push(array: &mut Value, item: Value) {
-    array.as_array_mut().unwrap().push(item);
-}
+use crate::user::*;
 
 #[test]
 fn a_fresh_home_gets_hooks_servers_and_skills() {
@@ -353,19 +169,6 @@ fn folders_can_move_and_have_awkward_names() {
 }
 
 #[test]
-fn purge_waits_for_a_config_folder_that_is_still_set_up() {
-    let mut user = User::new();
-    user.set("CODEX_HOME", "work");
-    user.ok(&["setup"]);
-    user.vars.remove("CODEX_HOME");
-    assert_has(&user.fails(&["uninstall", "--purge"]), "work/hooks.json is still set up");
-    assert!(user.has(".synapse/bin/synapse"));
-    user.set("CODEX_HOME", "work");
-    user.ok(&["uninstall", "--purge"]);
-    assert!(!user.has("work") && !user.has(".synapse"));
-}
-
-#[test]
 fn another_products_server_and_skill_are_kept_and_not_approved() {
     let user = User::new();
     user.write(STATE, r#"{"mcpServers": {"synapse": {"command": "/usr/local/bin/synapse", "args": ["mcp"]}}}"#);
@@ -412,65 +215,6 @@ fn a_file_that_cannot_be_edited_is_untouched_and_the_cause_named() {
         user.ok(&["uninstall", "--purge"]);
         assert_eq!(user.snapshot(), before);
     }
-}
-
-#[test]
-fn uninstall_keeps_what_changed_since_setup() {
-    let user = User::lived_in();
-    let (mut settings, mut state) = (user.json(SETTINGS), user.json(STATE));
-    user.ok(&["setup"]);
-    let edit = |settings: &mut Value| {
-        push(&mut settings["permissions"]["allow"], json!("WebFetch"));
-        push(&mut settings["hooks"]["Stop"], json!({"hooks": [{"type": "command", "command": "later"}]}));
-        settings["statusLine"]["padding"] = json!(0);
-    };
-    user.change(SETTINGS, edit);
-    user.change(STATE, |state| state["numStartups"] = json!(8));
-    let config = user.read(CONFIG).replace("[mcp_servers.synapse]\n", "# args = []\n[mcp_servers.synapse]\n");
-    user.write(CONFIG, config + "\n[notice]\nseen = true\n");
-    user.ok(&["uninstall"]);
-
-    edit(&mut settings);
-    state["numStartups"] = json!(8);
-    assert_eq!((user.json(SETTINGS), user.json(STATE)), (settings, state));
-    let expected = LIVED_IN[2].1.replace("# work", "# args = []\n# work") + "\n[notice]\nseen = true\n";
-    assert_eq!(user.read(CONFIG), expected);
-    assert!(user.has(".synapse/backups"));
-}
-
-#[test]
-fn uninstall_works_after_the_synapse_home_was_deleted() {
-    let user = User::lived_in();
-    let settings = user.json(SETTINGS);
-    user.ok(&["setup"]);
-    fs::remove_dir_all(user.home.join(".synapse")).unwrap();
-    user.ok(&["uninstall"]);
-    assert_eq!(user.json(SETTINGS)["statusLine"], settings["statusLine"]);
-    LIVED_IN.iter().for_each(|(path, _)| assert!(!user.read(path).contains("synapse"), "{path}"));
-}
-
-#[test]
-fn uninstall_without_setup_changes_nothing() {
-    let user = User::lived_in();
-    let before = user.snapshot();
-    user.ok(&["uninstall"]);
-    assert_eq!(user.snapshot(), before);
-}
-
-#[test]
-fn a_status_line_chosen_after_setup_is_the_one_restored() {
-    let user = User::lived_in();
-    user.ok(&["setup"]);
-    user.change(SETTINGS, |settings| settings["statusLine"]["command"] = json!("date\nuptime"));
-    user.ok(&["setup"]);
-    assert_eq!(claude::install::wrapped_status_line(&user.env()).unwrap(), "date\nuptime");
-    user.ok(&["uninstall"]);
-    assert_eq!(user.json(SETTINGS)["statusLine"]["command"], "date\nuptime");
-
-    user.change(SETTINGS, |settings| settings["statusLine"]["command"] = json!("synapse statusline | head -1"));
-    user.ok(&["setup"]);
-    assert_eq!(claude::install::wrapped_status_line(&user.env()), None, "wrapping it would recurse");
-    assert_has(&user.ok(&["uninstall"]), "calls `synapse statusline`");
 }
 
 #[test]
@@ -532,15 +276,4 @@ fn a_newer_program_is_never_replaced() {
         user.ok(&["setup"]);
         assert_eq!(fs::read(user.binary()).unwrap() == b"installed", kept);
     }
-}
-
-#[test]
-fn purge_spares_other_files_in_a_shared_folder() {
-    let mut user = User::lived_in();
-    user.set("SYNAPSE_HOME", "shared");
-    ["shared/notes.txt", "shared/bin/tool", "shared/backups/photos"].iter().for_each(|path| user.write(path, "mine"));
-    ["shared", "shared/bin"].iter().for_each(|path| user.chmod(path, 0o700));
-    user.round_trip(|| {
-        ["shared/synapse.db-wal", "shared/broker.log", "shared/armed/1"].iter().for_each(|path| user.write(path, ""));
-    });
 }
