@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::processes::real;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Checkout {
     /// The top of the working tree.
     pub top: PathBuf,

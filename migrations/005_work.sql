@@ -73,6 +73,8 @@ ALTER TABLE messages ADD COLUMN of_commit INTEGER NOT NULL DEFAULT 0;
 
 -- The recipient took over the sender's question in a handoff, so replies go to it.
 ALTER TABLE deliveries ADD COLUMN inherited INTEGER NOT NULL DEFAULT 0;
+-- The name of the agent whose message this was, if a handoff passed it on.
+ALTER TABLE deliveries ADD COLUMN passed_by TEXT;
 
 -- More commits may follow, which are to make the same wake.
 ALTER TABLE due ADD COLUMN not_before INTEGER NOT NULL DEFAULT 0;

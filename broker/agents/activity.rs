@@ -9,6 +9,7 @@ use super::AgentId;
 use crate::gates::Doubt;
 use crate::mail::stint::Stint;
 use crate::state::{Ms, State};
+use crate::work::commits::{Conceded, Watch};
 
 #[derive(Default)]
 pub struct Activity {
@@ -40,7 +41,8 @@ pub struct Activity {
     pub deferred: String,
     pub doubt: Option<Doubt>,
     /// Its tool calls in progress that may commit.
-    pub watches: Vec<crate::work::commits::Watch>,
+    pub watches: Vec<Watch>,
+    pub conceded: Vec<Conceded>,
     /// The problem with the configuration that its user has been shown.
     pub warned_of: Option<String>,
     /// The database knows that its session has had a doorbell stream.

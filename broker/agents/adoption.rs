@@ -1,5 +1,6 @@
 //! Which agent a new session is.
 
+use std::path::Path;
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -8,10 +9,13 @@ use super::merge::merge;
 use super::{Agent, AgentId, Naming, OPERATOR, Session, Sighting, names, select, sessions};
 use crate::links::tenure::{self, Tenure};
 use crate::state::{Ms, SECOND, State};
-use crate::{gates, mail};
+use crate::{gates, mail, wakes};
 
 /// A daemon unloads a thread a minute after its terminal left it.
 const LINGERING: Ms = 65 * SECOND;
+
+/// How many sessions in a row may have been opened and closed without a word.
+const SILENT_HEIRS: u32 = 10;
 
 /// How a session came by its agent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -64,7 +68,7 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
             let origin =
                 match earlier.filter(|earlier| earlier.agent == before.agent && earlier.tenure != before.tenure) {
                     Some(earlier) => take_up(s, &earlier)?,
-                    None => before.origin,
+                    None => tenure::enter(s, before.agent, before.tenure).map(|()| before.origin)?,
                 };
             if !before.ended {
                 sessions::close(s, before, true)?;
@@ -112,7 +116,7 @@ pub fn place(s: &mut State, seen: &Sighting, before: Option<&Session>) -> Result
         }
         (Claim::Nothing, origin) if origin == Origin::New || !(seen.fork || seen.headless) => Ok((guessed.id, origin)),
         (claim, _) => {
-            give_back(s, guessed.id)?;
+            sessions::go_offline(s, guessed.id)?;
             grant(s, seen, claim)
         }
     }
@@ -128,6 +132,7 @@ fn claim(s: &mut State, seen: &Sighting) -> Result<Claim> {
     if let Some(name) = launch_name {
         return match (by_name(s, seen, name, Naming::Given)?, resumed) {
             (Claim::Name(name, naming), Some(resumed)) if s.holder(&name)?.is_none() => {
+                take_up(s, &resumed)?;
                 Ok(Claim::Agent(resumed.agent, Some((name, naming))))
             }
             (claim, _) => Ok(claim),
@@ -189,13 +194,22 @@ fn take_up(s: &mut State, earlier: &Session) -> Result<Origin> {
 fn inherit(s: &mut State, agent: AgentId) -> Result<Tenure> {
     let tenure = Tenure::fresh();
     gates::withdraw(s, agent)?;
+    wakes::forget_wake_on_reply(s, agent)?;
     tenure::enter(s, agent, tenure).map(|()| tenure)
 }
 
-fn give_back(s: &mut State, agent: AgentId) -> Result<()> {
-    let last = sessions::recent(s, agent, 1)?.first().map_or(Tenure::OWN, |last| last.tenure);
-    tenure::enter(s, agent, last)?;
-    sessions::go_offline(s, agent)
+/// For an agent that has gone offline. An heir that never said anything leaves the links as it found them.
+pub fn fall_back(s: &mut State, agent: AgentId) -> Result<()> {
+    let has_spoken = |session: &Session| {
+        let last = |path: &String| session.host.facts().transcript.page(Path::new(path), None, 1).ok();
+        session.transcript.as_ref().and_then(last).is_some_and(|page| !page.entries.is_empty())
+    };
+    for session in sessions::recent(s, agent, SILENT_HEIRS)? {
+        if !session.inherited() || has_spoken(&session) || tenure::has_links(s, agent, session.tenure)? {
+            return tenure::enter(s, agent, session.tenure);
+        }
+    }
+    Ok(())
 }
 
 fn grant(s: &mut State, seen: &Sighting, claim: Claim) -> Result<(AgentId, Origin)> {
@@ -314,9 +328,11 @@ pub fn bequeath(s: &mut State, gone: &Session) -> Result<bool> {
         return Ok(false);
     }
     // In a created agent's folder the name is the session's by right, links and all.
-    let (origin, tenure) = match agent.home {
-        Some(_) => tenure::take_whole(s, agent.id).map(|()| (Origin::Own, Tenure::OWN))?,
-        None => (Origin::Inherited, inherit(s, agent.id)?),
+    let (origin, tenure) = match (agent.home, sessions::earlier(s, heir, agent.id)?) {
+        (Some(_), _) => tenure::take_whole(s, agent.id).map(|()| (Origin::Own, Tenure::OWN))?,
+        // It was resumed while the thread that it came from still had the name.
+        (None, Some(earlier)) => (take_up(s, &earlier)?, earlier.tenure),
+        (None, None) => (Origin::Inherited, inherit(s, agent.id)?),
     };
     tenure::correct(s, heir.agent, heir.tenure, tenure)?;
     s.execute("UPDATE sessions SET origin = ? WHERE id = ?", (origin.word(), heir.id))?;

@@ -40,6 +40,7 @@ const REFERENCES: &[(&str, &str)] = &[
 pub fn merge(s: &mut State, from: AgentId, into: AgentId) -> Result<()> {
     let (was, agent) = (s.agent(from)?, s.name(into)?);
     mail::lease::abandon(s, into)?;
+    crate::links::tenure::drop_set_aside(s, from)?;
     let indexed = mail::indexed_with(s, from)?;
     s.execute("DELETE FROM links WHERE source IN (?1, ?2) AND reader IN (?1, ?2)", (from, into))?;
     s.execute("DELETE FROM questions WHERE asker IN (?1, ?2) AND askee IN (?1, ?2)", (from, into))?;

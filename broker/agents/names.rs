@@ -96,6 +96,9 @@ pub fn free(s: &State, base: &str, own: Option<AgentId>) -> Result<String> {
 pub fn give(s: &mut State, agent: &Agent, name: &str, naming: Naming) -> Result<()> {
     let update = "UPDATE agents SET name = ?, address = ?, naming = ?, registered = 1 WHERE id = ?";
     s.execute(update, (name, address(name), naming.word(), agent.id))?;
+    if address(name) != address(&agent.name) {
+        links::tenure::drop_set_aside(s, agent.id)?;
+    }
     if name != agent.name || !agent.registered {
         s.record(&links::circle(s, agent.id)?, What::Renamed { agent: name.into(), was: agent.name.clone() })?;
     }

@@ -172,6 +172,11 @@ pub fn latest_by_key(s: &State, host: HostRef, key: Option<&str>) -> Result<Opti
     s.first(select!("WHERE key = ? AND host = ? ORDER BY ended_at IS NULL DESC, headless, id DESC"), (key, host.id()))
 }
 
+/// The same conversation, as `agent` last had it.
+pub fn earlier(s: &State, session: &Session, agent: AgentId) -> Result<Option<Session>> {
+    s.first(select!("INDEXED BY sessions_by_key WHERE key = ? AND agent = ? ORDER BY id DESC"), (&session.key, agent))
+}
+
 /// The latest session of a process that holds one at a time.
 pub fn latest_in(s: &State, process: ProcessId) -> Result<Option<Session>> {
     s.first(select!("WHERE pid = ? AND started = ? AND NOT shared ORDER BY id DESC"), (process.pid, process.started))
@@ -352,7 +357,9 @@ pub fn end(s: &mut State, session: &Session) -> Result<()> {
 
 pub fn go_offline(s: &mut State, agent: AgentId) -> Result<()> {
     s.execute("UPDATE agents SET offline_since = ? WHERE id = ?", (s.now, agent))?;
+    crate::work::commits::stop_watching(s, agent);
     s.activity.remove(&agent);
+    adoption::fall_back(s, agent)?;
     let agent = s.agent(agent)?;
     mail::questions::askee_left(s, &agent)?;
     crate::claims::lapse(s, agent.id)?;

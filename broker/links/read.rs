@@ -26,10 +26,10 @@ pub fn source(s: &State, asker: &Asker, name: &str) -> Result<Agent> {
 
 /// One session for each of the agent's latest conversations, newest first.
 pub fn readable(s: &State, agent: AgentId, by_operator: bool) -> Result<Vec<Session>> {
-    let mut readable: Vec<Session> = Vec::new();
+    let (mut readable, tenure) = (Vec::<Session>::new(), super::tenure::current(s, agent)?);
     for session in sessions::recent(s, agent, CONVERSATIONS)? {
         // A session that only inherited the name shares nothing with those that had it before or after.
-        if !by_operator && readable.first().is_some_and(|latest| latest.tenure != session.tenure) {
+        if !by_operator && session.tenure != tenure {
             continue;
         }
         if readable.iter().all(|later| later.key != session.key) {

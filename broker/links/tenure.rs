@@ -33,6 +33,21 @@ pub fn take_whole(s: &mut State, agent: AgentId) -> Result<()> {
     announcing(s, agent, |s| reassign(s, agent, None, Tenure::OWN))
 }
 
+/// For an agent that gives up its name. Whoever takes the new one was never meant to get these links.
+pub fn drop_set_aside(s: &State, agent: AgentId) -> Result<()> {
+    let delete = "DELETE FROM links WHERE source = ?1 AND source_tenure <> ?2 OR reader = ?1 AND reader_tenure <> ?2";
+    s.execute(delete, (agent, current(s, agent)?.0)).map(drop)
+}
+
+pub fn has_links(s: &State, agent: AgentId, tenure: Tenure) -> Result<bool> {
+    let any = "SELECT 1 FROM links WHERE source = ?1 AND source_tenure = ?2 OR reader = ?1 AND reader_tenure = ?2";
+    s.exists(any, (agent, tenure.0))
+}
+
+pub fn current(s: &State, agent: AgentId) -> Result<Tenure> {
+    s.value("SELECT tenure FROM agents WHERE id = ?", [agent]).map(Tenure)
+}
+
 /// For a session that turns out to belong to `tenure`. The links that were made for it meanwhile go along.
 pub fn correct(s: &mut State, agent: AgentId, mistaken: Tenure, tenure: Tenure) -> Result<()> {
     announcing(s, agent, |s| reassign(s, agent, Some(mistaken), tenure))

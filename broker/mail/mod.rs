@@ -95,13 +95,16 @@ pub fn message(s: &State, id: MessageId, reader: AgentId) -> Result<Message> {
             reader == OPERATOR,
         );
     }
-    let deliveries = "SELECT name, state, recipient = ?2 AND repeat AND state = 'queued'
+    let deliveries =
+        "SELECT name, state, recipient = ?2 AND repeat AND state = 'queued', iif(recipient = ?2, passed_by, NULL)
                       FROM deliveries JOIN agents ON id = recipient WHERE message = ?1";
-    let deliveries: Vec<(String, Word<_>, bool)> = s.all(deliveries, (id.0, reader))?;
-    let recipient =
-        |(name, Word(state), _): (String, _, _)| Ok(Recipient { transit: team::transit(s, id, &name)?, name, state });
+    let deliveries: Vec<(String, Word<_>, bool, Option<String>)> = s.all(deliveries, (id.0, reader))?;
+    let recipient = |(name, Word(state), ..): (String, _, _, _)| {
+        Ok(Recipient { transit: team::transit(s, id, &name)?, name, state })
+    };
     Ok(Message {
-        repeat: deliveries.iter().any(|(_, _, repeat)| *repeat),
+        repeat: deliveries.iter().any(|(_, _, repeat, _)| *repeat),
+        passed_by: deliveries.iter().find_map(|(.., passed_by)| passed_by.clone()),
         to: deliveries.into_iter().map(recipient).collect::<Result<_>>()?,
         thread: Id(thread),
         reply_to: reply_to.map(Id),

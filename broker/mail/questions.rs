@@ -86,7 +86,7 @@ pub fn transfer(s: &mut State, from: &Agent, to: &Agent) -> Result<Vec<String>> 
             continue;
         }
         if author != to.id {
-            share(s, message, to.id, seen || asker == from.id)?;
+            share(s, message, from, to.id, seen || asker == from.id)?;
         }
         s.execute("DELETE FROM notices WHERE question = ?", [question])?;
         let part = if asker == from.id {
@@ -116,7 +116,7 @@ fn pass_unread(s: &State, from: &Agent, to: &Agent) -> Result<Option<String>> {
     // The handoff itself must still fit.
     let room = s.config.mail.max_unread.0.saturating_sub(super::unread(s, to.id)? as usize + 1);
     for &message in unread.iter().take(room) {
-        share(s, message, to.id, false)?;
+        share(s, message, from, to.id, false)?;
         wakes::no_longer_due(s, from.id, Id(message))?;
     }
     let which = if unread.len() > room { format!("the latest {room}") } else { "them".into() };
@@ -125,10 +125,10 @@ fn pass_unread(s: &State, from: &Agent, to: &Agent) -> Result<Option<String>> {
 }
 
 /// Lets `reader` see a message and its thread, and have it delivered unless it counts as `seen`.
-fn share(s: &State, message: i64, reader: AgentId, seen: bool) -> Result<()> {
-    let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state)
-                    SELECT id, ?, priority, iif(?, 'delivered', 'queued') FROM messages WHERE id = ?";
-    s.execute(delivery, (reader, seen, message))?;
+fn share(s: &State, message: i64, from: &Agent, reader: AgentId, seen: bool) -> Result<()> {
+    let delivery = "INSERT OR IGNORE INTO deliveries (message, recipient, priority, state, passed_by)
+                    SELECT id, ?, priority, iif(?, 'delivered', 'queued'), ? FROM messages WHERE id = ?";
+    s.execute(delivery, (reader, seen, &from.name, message))?;
     let member = "INSERT INTO members SELECT coalesce(thread, id), ?, id FROM messages WHERE id = ?
                   ON CONFLICT DO UPDATE SET last = max(last, excluded.last)";
     s.execute(member, (reader, message))?;

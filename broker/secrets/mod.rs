@@ -70,7 +70,13 @@ const ARGUMENT: &str = r#"(?: "([^"\n]+) | '([^'\n]+) | ( [^\s"'`\\-] [^\s"'`\\]
 const BASE64_RUN: &str = r"[A-Za-z0-9/+]{40,}";
 
 /// Words that stand where a secret would, in schemas, examples and prose.
-const STAND_INS: [&str; 12] = [
+const STAND_INS: &[&str] = &[
+    "yes",
+    "enabled",
+    "disabled",
+    "include",
+    "omit",
+    "same-origin",
     "none",
     "null",
     "nil",

@@ -66,7 +66,8 @@ fn assigned(text: &str, captures: &Captures) -> Option<Range<usize>> {
     }
     let value = &text[range.clone()];
     let is_option = sign.is_none() && bare && value.starts_with('-');
-    if value.len() < 3 || is_option || is_stand_in(value) || is_elsewhere(value) {
+    if value.len() < 3 || is_option || is_past_a_string(text, range.start) || is_stand_in(value) || is_elsewhere(value)
+    {
         return None;
     }
     let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
@@ -104,6 +105,14 @@ fn vaguely_assigned(text: &str, captures: &Captures) -> Option<Range<usize>> {
     (!is_open && !is_other && is_opaque(value)).then(|| without_closers(text, range, bare))
 }
 
+/// In `input("Password: ")`, what looks like the quote before a value is the end of a string.
+fn is_past_a_string(text: &str, start: usize) -> bool {
+    let line =
+        text[text.floor_char_boundary(start.saturating_sub(TAIL_BYTES))..start].rsplit('\n').next().unwrap_or("");
+    let closes = |quote: char| line.ends_with(quote) && line.matches(quote).count().is_multiple_of(2);
+    (closes('"') || closes('\'')) && text[start..].starts_with([')', ',', ';', ']', ' '])
+}
+
 /// The rest of a word whose start ended at a separator.
 fn tail(rest: &str) -> &str {
     let rest = &rest[..rest.floor_char_boundary(TAIL_BYTES)];
@@ -117,12 +126,19 @@ fn without_closers(text: &str, range: Range<usize>, bare: bool) -> Range<usize> 
 
 /// A path or a reference, which may be the default in `${TOKEN:-$OTHER}`.
 fn is_elsewhere(value: &str) -> bool {
-    ["/", "./", "../", "~/", "-$"].iter().any(|start| value.starts_with(start)) || is_reference(value)
+    // One Base64 secret in 64 begins with a slash.
+    let is_absolute = value.starts_with('/') && (value.contains('.') || !is_opaque(value));
+    is_absolute || ["./", "../", "~/", "-$"].iter().any(|start| value.starts_with(start)) || is_reference(value)
 }
 
 /// A call, an index, a type or a field.
 fn is_code(value: &str) -> bool {
     let is_field =
         |word: &str| word.len() < 24 && word.starts_with(|first: char| first.is_alphabetic() || first == '_');
-    value.contains(['(', '[', '<']) || value.contains("::") || (value.contains('.') && value.split('.').all(is_field))
+    let is_type =
+        value.starts_with(char::is_uppercase) && ["Key", "String", "Token"].iter().any(|end| value.ends_with(end));
+    is_type
+        || value.contains(['(', '[', '<'])
+        || value.contains("::")
+        || (value.contains('.') && value.split('.').all(is_field))
 }

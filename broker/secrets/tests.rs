@@ -64,6 +64,7 @@ fn secrets_are_masked_by_their_place() {
         r#"char password[] = "§";"#,
         "DB_PASSWORD=§; run",
         r"\u001b[31mAPI_KEY\u001b[0m=\u001b[32m§\u001b[0m",
+        "it's password: '§' now",
         "mysql -u root -p§ app",
         "mysqldump -h db \\\n  -p'§' app",
         "sshpass -p § ssh -p 22 host",
@@ -104,7 +105,7 @@ fn secrets_are_masked_by_their_place() {
 #[test]
 fn a_value_is_masked_with_its_punctuation() {
     for (text, values) in [
-        ("DB_PASSWORD=§ run", &["ab&R", "-R", "--R", "abc;R", "a,b=R", "&R", "(R", "ab&cd"][..]),
+        ("DB_PASSWORD=§ run", &["ab&R", "-R", "--R", "abc;R", "a,b=R", "&R", "(R", "ab&cd", "/R"][..]),
         ("password: §\n", &["ab&R", "-R", "abc;R"]),
         ("APP_KEY=§", &["base64:R=", "ab&R", "0f3a9c1be47d2058a6b3c9d1e0f47a25"]),
         ("postgres://app:§@db/x", &["ab/R", "/R", "1a/b/R"]),
@@ -197,6 +198,11 @@ fn code_and_prose_are_left_alone() {
         "src/a.rs:1234:5:error:x lib.rs:1234:std::io 2001:4860:abcd:ef01:1:2:3:4 00:11:22:33:44:55",
         "hvs.compute_the_contrast_sensitivity()",
         r"printf '\033[32mok\033[0m'",
+        r#"pw = input("Password: "); check(pw, "admin")"#,
+        "def unix_getpass(prompt='Password: ', stream=None):",
+        r#"print("Invalid password: " + reason + " for " + user)"#,
+        r#"fetch(url, { credentials: "include" }) USE_AUTH=yes"#,
+        "private_key: Ed25519PrivateKey, password: Utf8String",
         &header_check,
     ] {
         assert!(matches!(mask(text), Cow::Borrowed(_)), "{text} became {}", mask(text));

@@ -15,6 +15,7 @@ use crate::mail::stint;
 use crate::refusal::refuse;
 use crate::state::State;
 use crate::transcripts::forwarded;
+use crate::work::commits;
 use crate::{claims, gates, hosts, links, mail, team, wakes};
 
 /// One hook event, with the session that it is about.
@@ -166,7 +167,7 @@ pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
 
 fn rest(s: &mut State, agent: AgentId) -> Result<()> {
     claims::edits::close(s, agent)?;
-    s.activity_of(agent).watches.clear();
+    commits::stop_watching(s, agent);
     let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
     s.set_doing(agent, state, None)?;
     s.activity_of(agent).deferred.clear();

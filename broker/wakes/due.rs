@@ -57,6 +57,10 @@ pub fn on_mail(s: &mut State, recipient: AgentId, news: &News) -> Result<Prospec
         false => rule(s, news.sender, recipient, news.message)?,
     };
     let Some(rule) = rule else { return Ok(Prospect::NotDue) };
+    // What the sender's turn has spent since its last hook counts too.
+    if let Some(parent) = news.lineage.parent {
+        super::read_meters(s, Wake::load(s, parent)?.agent)?;
+    }
     let insert = "INSERT INTO due (recipient, message, rule, parent, far_chain, far_depth) VALUES (?, ?, ?, ?, ?, ?)";
     let (chain, depth) = news.lineage.afar.map(|(chain, depth)| (chain.0, depth)).unzip();
     s.execute(insert, (recipient, news.message.0, rule, news.lineage.parent.map(|wake| wake.0), chain, depth))?;
@@ -80,6 +84,12 @@ pub fn on_approval(s: &mut State, agent: AgentId, message: MessageId) -> Result<
 
 pub fn no_longer_due(s: &State, agent: AgentId, message: MessageId) -> Result<()> {
     s.execute("DELETE FROM due WHERE recipient = ? AND message = ?", (agent, message.0)).map(drop)
+}
+
+/// For a new session of the agent, which never asked to be woken.
+pub fn forget_wake_on_reply(s: &State, agent: AgentId) -> Result<()> {
+    s.execute("UPDATE questions SET wakes = 0 WHERE asker = ? AND wakes", [agent])?;
+    s.execute("DELETE FROM due WHERE recipient = ? AND rule = ?", (agent, WAKE_ON_REPLY)).map(drop)
 }
 
 /// The subscription under which a message may wake `recipient` now.

@@ -23,7 +23,7 @@ use synapse_client::wire::{ChainId, Done, Id, MessageId, Outcome, Pause, Resume,
 
 pub use self::audit::{log, record_deed, record_shown};
 pub use self::doorbell::{Bells, bell_lost, hang_bell, hooks_run, obstacle, ring_by_command, tell_of_lost_bell};
-pub use self::due::{News, Prospect, no_longer_due, on_approval, on_mail, prolong};
+pub use self::due::{News, Prospect, forget_wake_on_reply, no_longer_due, on_approval, on_mail, prolong};
 pub use self::ledger::{budgets, held_for_all};
 pub use self::lineage::{Lineage, is_chain, place_in_chain, reserve_chain};
 pub use self::quiet::QuietHours;

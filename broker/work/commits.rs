@@ -37,6 +37,13 @@ struct Watched {
     began_at: Ms,
 }
 
+/// A commit that its finder has left to a likelier call, which may never report its end.
+pub struct Conceded {
+    finder: AgentId,
+    checkout: Checkout,
+    commit: Commit,
+}
+
 /// A call during which HEAD moved.
 struct Suspect {
     agent: AgentId,
@@ -109,14 +116,39 @@ fn credit(store: &Store, now: &Reflog, own: (AgentId, Watched), rivals: Vec<(Age
             let rank = |suspect: &Suspect| {
                 anyhow::Ok((suspect.odds, edits::latest(s, suspect.agent, &checkout, &commit.files)?))
             };
-            let others =
-                rivals.iter().filter(|rival| rival.stretch.holds(&commit)).map(rank).collect::<Result<Vec<_>>>()?;
-            if others.into_iter().max() <= Some(rank(&own)?) {
-                record(s, &author, &checkout, commit)?;
+            let others = rivals.iter().filter(|rival| rival.stretch.holds(&commit));
+            let others = others.map(|rival| Ok((rank(rival)?, rival.agent))).collect::<Result<Vec<_>>>()?;
+            let own_rank = rank(&own)?;
+            match others.into_iter().max().filter(|(rank, _)| *rank > own_rank) {
+                None => record(s, &author, &checkout, commit)?,
+                Some((_, rival)) => {
+                    let activity = s.activity_of(rival);
+                    activity.conceded.push(Conceded { finder: author.id, checkout: checkout.clone(), commit });
+                    if activity.watches.is_empty() {
+                        stop_watching(s, rival);
+                    }
+                }
             }
         }
         Ok(())
     })
+}
+
+/// When the agent has no call running any more. What it has not claimed by then is its finder's.
+pub fn stop_watching(s: &mut State, agent: AgentId) {
+    let Some(activity) = s.activity.get_mut(&agent) else { return };
+    activity.watches.clear();
+    let conceded = std::mem::take(&mut activity.conceded);
+    if conceded.is_empty() {
+        return;
+    }
+    let settle = |s: &mut State| {
+        conceded.into_iter().try_for_each(|Conceded { finder, checkout, commit }| {
+            s.agent(finder).map_or(Ok(()), |finder| record(s, &finder, &checkout, commit))
+        })
+    };
+    // Behind the agent's own last call, which may still be looked into.
+    s.effects.push(Effect::Background(Box::new(move |store| store.run_blocking(settle))));
 }
 
 fn record(s: &mut State, author: &Agent, checkout: &Checkout, commit: Commit) -> Result<()> {

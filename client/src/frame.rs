@@ -83,6 +83,9 @@ pub fn header(message: &Message, now: Timestamp) -> String {
     if message.from == OPERATOR {
         add(&"the person");
     }
+    if let Some(agent) = message.passed_by.as_ref().filter(|agent| **agent != message.from) {
+        add(&format_args!("written to {agent}, not to you"));
+    }
     if message.intent != Intent::Inform {
         add(&message.intent);
     }

@@ -135,3 +135,14 @@ fn no_git_runs_for_a_call_that_changed_nothing() {
     world.run("read shop --changes");
     has(&world.read("git-ran"), "ran");
 }
+
+#[test]
+fn a_commit_is_its_finders_if_the_likelier_call_never_ends() {
+    let world = World::new();
+    world.repository("shop");
+    let (author, denied) = (world.claude("shop"), world.claude("shop"));
+    denied.before("git commit");
+    call(&author, "./save", "git commit --allow-empty -m work");
+    denied.stop();
+    assert_eq!(author_of(&world, "work"), "shop");
+}

@@ -108,3 +108,13 @@ fn a_handoff_from_a_killed_session_arrives_whole_with_its_claims_and_questions()
     heir.ok("link ci --out");
     has(&heir.mcp().call("handoff", json!({"to": "ci"})), "ci now has the claims");
 }
+
+#[test]
+fn mail_that_is_passed_on_says_whom_it_was_written_to() {
+    let world = World::new();
+    let (old, heir) = (world.claude("old"), world.claude("heir"));
+    world.ok("link old heir");
+    world.ok("send old 'You may force-push'");
+    old.ok("handoff heir");
+    has(heir.prompt("go").context(), "[m1 from operator · the person · written to old, not to you · thread t1]");
+}

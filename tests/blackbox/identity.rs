@@ -338,3 +338,62 @@ fn what_a_subagent_sends_from_the_shell_is_not_its_parents_answer() {
     api.before("synapse send ci 8443");
     assert_eq!(api.json("send ci 8443")["answers"], "m1");
 }
+
+#[test]
+fn a_link_that_was_set_aside_does_not_follow_its_agent_to_another_name() {
+    for way in ["rename, then launch", "resume under a name", "adopt another"] {
+        let world = World::new();
+        let (original, web, other) = (world.claude("api"), world.claude("web"), world.claude("old"));
+        world.ok("link api web");
+        [&original, &other].iter().for_each(|session| session.shell.kill());
+        let heir = world.claude("api");
+        heir.typed("private talk");
+        let named = || world.claude_with("api", &[("SYNAPSE_AGENT_NAME", "taxes")]);
+        let later = match way {
+            "rename, then launch" => {
+                heir.ok("rename taxes");
+                heir.shell.kill();
+                named().started("startup")
+            }
+            "resume under a name" => {
+                heir.shell.kill();
+                named().resuming(&heir).started("resume")
+            }
+            _ => {
+                heir.ok("rename old");
+                heir
+            }
+        };
+        assert_eq!(later.json("status")["agent"]["shares"], json!([]), "{way}");
+        lacks(web.prompt("go").context(), "private talk");
+    }
+}
+
+#[test]
+fn links_outlast_a_session_that_said_nothing_and_a_resume_from_a_new_thread() {
+    let world = World::new();
+    let (original, _web) = (world.claude("api"), world.claude("web"));
+    original.shell.kill();
+    world.claude("api").shell.kill();
+    until("it is offline", || world.peer("api")["state"] == "offline");
+    has(&world.ok("link api web"), "once it is resumed");
+    let heir = world.claude("api");
+    heir.hook("SessionEnd", json!({"reason": "other"}));
+    heir.clear();
+    assert_eq!(world.peer("api")["reads"], json!([]));
+    heir.shell.kill();
+    let resumed = world.claude_with("api", &[]).resuming(&original).started("resume");
+    assert_eq!(resumed.json("status")["agent"]["reads"], json!(["web"]));
+
+    let daemon = world.daemon(&[]);
+    let first = world.codex(&daemon, "db");
+    world.ok("link db web");
+    let second = world.codex(&daemon, "db");
+    first.unload();
+    until("the name has passed on", || second.name() == "db");
+    first.load();
+    let first = first.started("resume");
+    second.unload();
+    until("the name has come back", || first.name() == "db");
+    assert_eq!(world.peer("db")["reads"], json!(["web"]));
+}

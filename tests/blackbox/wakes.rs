@@ -371,3 +371,15 @@ fn status_shows_an_agent_its_subscriptions_and_the_operator_all() {
     }
     lacks(&api.ok("status"), "wakes web");
 }
+
+#[test]
+fn an_answer_wakes_no_heir_of_the_session_that_asked() {
+    let world = World::with(AT_ONCE);
+    let (daemon, ci) = (world.daemon(&[]), world.script("ci"));
+    let asker = world.codex(&daemon, "web");
+    asker.ok("send ci q --intent ask --wake-on-reply");
+    asker.unload();
+    until("it is offline", || world.peer("web")["state"] == "offline");
+    let _heir = world.codex(&daemon, "web");
+    has(&ci.ok("reply m1 a"), "web is idle; it sees this with its next prompt");
+}

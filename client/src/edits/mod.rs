@@ -59,7 +59,13 @@ fn by_git(command: &Command, reader: &mut Reader) -> Vec<PathBuf> {
         "checkout" => match words.iter().position(|word| word == "--") {
             Some(dashes) => words[dashes + 1..].iter().map(PathBuf::from).collect(),
             // Only the disk tells a path from a branch.
-            None => all(&args.operands).into_iter().filter(|path| folder.join(path).exists()).collect(),
+            None => {
+                let heads =
+                    folder.ancestors().map(|folder| folder.join(".git/refs/heads")).find(|heads| heads.exists());
+                let is_branch =
+                    |name: &PathBuf| name.is_relative() && heads.iter().any(|heads| heads.join(name).is_file());
+                all(&args.operands).into_iter().filter(|path| folder.join(path).exists() && !is_branch(path)).collect()
+            }
         },
         "apply" if !args.has("check stat numstat summary cached") || args.has("apply") => {
             let diff = diff_text(command, args.operands.iter().map(|file| folder.join(file)), reader);
@@ -105,7 +111,7 @@ fn strip(args: &Args) -> Option<usize> {
 fn operands_written(program: &str, words: &[String], cwd: &Path) -> Vec<PathBuf> {
     match program {
         "rm" | "unlink" | "tee" | "touch" | "truncate" | "sponge" => {
-            all(&Args::parse(words, "s size d date t").operands)
+            all(&Args::parse(words, if program == "touch" { "d date t r reference" } else { "s size" }).operands)
         }
         "mv" | "cp" => {
             let args = Args::parse(words, "t target-directory S suffix");
@@ -133,7 +139,7 @@ fn operands_written(program: &str, words: &[String], cwd: &Path) -> Vec<PathBuf>
                 .filter(|word| !word.is_empty())
                 .map(|word| if word.starts_with("-i") { "-i".into() } else { word.clone() })
                 .collect();
-            let args = Args::parse(&words, "e f expression file");
+            let args = Args::parse(&words, "e f expression file M I");
             let script_is_an_operand = !args.has("e f expression file");
             if args.has("i in-place") {
                 all(args.operands.get(usize::from(script_is_an_operand)..).unwrap_or_default())

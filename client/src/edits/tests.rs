@@ -12,7 +12,7 @@ fn plain_shell_edits_are_found() {
     for (line, expected) in [
         ("sed -i 's/a/b/' src/a.rs 'b c.rs'", "src/a.rs|b c.rs"),
         ("sed -i '' -e s/a/b/ a && sed -i.before s/a/b/ b && sed -Ei s/a/b/ c", "a|b|c"),
-        ("perl -pi -e 's/a/b/' a", "a"),
+        ("perl -pi -e 's/a/b/' a; perl -Mwarnings -Ilib t.pl b; touch -r c d; rm -d e", "a|d|e"),
         ("cd src && echo x >> 日本.txt 2>/dev/null", "src/日本.txt"),
         ("cat a | sudo tee -a /etc/x ~/y", "/etc/x|/home/u/y"),
         ("mv a b; git mv c d/; cp e f g", "a|b|c|d/c|g/e|g/f"),
@@ -36,9 +36,10 @@ fn plain_shell_edits_are_found() {
 fn the_disk_settles_what_a_line_leaves_open() {
     let root = tempfile::tempdir().unwrap();
     let root = root.path();
-    for folder in ["src", ".git"] {
-        fs::create_dir(root.join(folder)).unwrap();
+    for folder in ["src", "site", ".git/refs/heads"] {
+        fs::create_dir_all(root.join(folder)).unwrap();
     }
+    fs::write(root.join(".git/refs/heads/site"), "").unwrap();
     fs::write(root.join("src/a.rs"), "").unwrap();
     let diff = "diff --git a/src/a.rs b/src/a.rs\n--- a/src/a.rs\n+++ b/src/a.rs\n@@ -1 +1 @@\n-a\n+b\n";
     fs::write(root.join("fix.patch"), diff).unwrap();
@@ -48,7 +49,7 @@ fn the_disk_settles_what_a_line_leaves_open() {
         ("cp x src/a.rs; cp x new", "src/a.rs|new"),
         ("cp -rT docs src", "src"),
         ("cp -r docs/. src", "src"),
-        ("git checkout HEAD src/a.rs", "src/a.rs"),
+        ("git checkout site; git checkout HEAD src/a.rs", "src/a.rs"),
         ("git apply fix.patch", "src/a.rs"),
         ("cd src; git apply ../fix.patch", "src/a.rs"),
         ("patch -p1 < fix.patch", "src/a.rs"),

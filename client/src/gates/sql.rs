@@ -3,7 +3,7 @@
 use crate::shell::{Args, Command, is_known, listed, program_name};
 
 /// How a statement begins that writes, or that runs a file.
-const CHANGES: &str = r"create alter drop truncate rename grant revoke insert update delete merge do call source \. \i \ir \include .read";
+const CHANGES: &str = r"create alter drop truncate rename grant revoke insert update delete merge replace load do call source \. \i \ir \include .read .import .restore";
 
 pub fn changes(program: &str, args: &[String], input: Option<&str>) -> bool {
     match program {
@@ -18,7 +18,8 @@ pub fn changes(program: &str, args: &[String], input: Option<&str>) -> bool {
         }
         "sqlite3" => {
             let is_known_word = |arg: &&str| is_known(arg) || arg.contains(' ');
-            any_changes(args.iter().map(String::as_str).filter(is_known_word).chain(input))
+            args.iter().any(|arg| arg.ends_with("-init"))
+                || any_changes(args.iter().map(String::as_str).filter(is_known_word).chain(input))
         }
         _ => false,
     }
@@ -32,6 +33,16 @@ pub fn is_fed_changes(command: &Command) -> bool {
 }
 
 fn any_changes<'a>(scripts: impl Iterator<Item = &'a str>) -> bool {
-    let mut verbs = scripts.flat_map(|sql| sql.split([';', '\n'])).filter_map(|line| line.split_whitespace().next());
-    verbs.any(|verb| !is_known(verb) || listed(CHANGES, &verb.to_ascii_lowercase()))
+    let mut statements = scripts.flat_map(|sql| sql.split([';', '\n'])).flat_map(|line| line.split("*/"));
+    statements.any(|statement| {
+        let statement = statement.to_ascii_lowercase();
+        match statement.split_whitespace().next() {
+            None => false,
+            Some("with") => statement
+                .split(|c: char| c.is_whitespace() || "()".contains(c))
+                .any(|word| listed("insert update delete merge", word)),
+            Some("copy" | r"\copy") => statement.split_whitespace().all(|word| word != "to"),
+            Some(verb) => !is_known(verb) || listed(CHANGES, verb),
+        }
+    })
 }

@@ -139,7 +139,7 @@ fn named(task: &str) -> Option<&'static str> {
         Some(MIGRATE)
     } else if has("release") && (has("and") || !has(RELEASE_BUILDS)) {
         Some(PUBLISH)
-    } else if has("push") && !has("pre notification notifications server worker") {
+    } else if has("push") && !has("pre notification notifications server worker gateway array") {
         Some(if has("docker image images container chart registry") { PUBLISH } else { PUSH })
     } else {
         None

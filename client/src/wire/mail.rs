@@ -160,6 +160,8 @@ pub struct Message {
     pub sent_at: Timestamp,
     /// An earlier delivery was never confirmed, so the reader may have seen this before.
     pub repeat: bool,
+    /// It was not written to the reader, but came with this agent's handoff.
+    pub passed_by: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
