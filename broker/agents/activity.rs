@@ -21,6 +21,8 @@ pub struct Activity {
     /// The folder that its last hook named.
     pub cwd: String,
     pub stint: Option<Stint>,
+    /// When the person last prompted it.
+    pub typed_at: Ms,
     /// When its last turn ended.
     pub rested_at: Option<Ms>,
     /// The host says that our hooks will run, though none has yet.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use synapse_client::wire::{self, Caller, Hook, Mark, Moment, Start, What};
 
 use super::sessions::{self, Source};
-use super::{AgentId, Asker, Naming, OPERATOR, Session, Sighting, names};
+use super::{AgentId, Asker, Naming, OPERATOR, Session, Sighting, names, succession};
 use crate::discovery;
 use crate::hosts::{self, HostRef, Role};
 use crate::processes::{self, Process, ProcessId};
@@ -94,10 +94,15 @@ pub fn session_of_hook(s: &mut State, caller: &Caller, host: HostRef, hook: &Hoo
             .find(|session| process.is_none() || session.process.is_none() || session.process == process));
     }
     let seen = sighting(s, caller, host, above.as_ref(), Some(mark))?;
-    sessions::bind(
-        s,
-        Sighting { source: Source::Hook { leads }, transcript: hook.transcript.clone(), title, fork, ..seen },
-    )
+    let seen = Sighting { source: Source::Hook { leads }, transcript: hook.transcript.clone(), title, fork, ..seen };
+    let pooled = above.is_some_and(|above| above.role == Role::Pooled);
+    match hook.moment {
+        // A spare starts like a session, and may never be given work.
+        Moment::Start { cause: Start::New, .. } if pooled => Ok(None),
+        Moment::Start { cause: Start::Fork, .. } if pooled => succession::bind_moved(s, seen),
+        Moment::Start { cause: Start::Cleared, .. } if seen.shared => succession::bind_cleared(s, seen),
+        _ => sessions::bind(s, seen),
+    }
 }
 
 /// The process of `host` that the caller runs inside.
@@ -198,7 +203,7 @@ fn session_of_call(
     }
     let seen = sighting(s, caller, host, above, mark)?;
     let evident = match above.map(|above| above.role) {
-        Some(Role::Utility) => false,
+        Some(Role::Utility | Role::Pooled) => false,
         Some(Role::Daemon) => seen.key.is_some(),
         Some(Role::Terminal | Role::Headless) => true,
         None => known.is_some() || seen.lock.is_some() || mark.is_some_and(|mark| mark.fresh),
@@ -219,18 +224,19 @@ fn sighting(s: &State, caller: &Caller, host: HostRef, above: Option<&Above>, ma
         above.filter(|above| above.role != Role::Daemon).and_then(|above| discovery::folder_of(host, &above.process))
     };
     let process = above.map(|above| above.process.id);
-    let shared = role == Some(Role::Daemon);
+    let (shared, pooled) = (role == Some(Role::Daemon), role == Some(Role::Pooled));
     Ok(Sighting {
         // The daemon's environment and ancestors are those of whichever terminal started it.
-        parent: if shared { None } else { parent(s, process, key.as_deref(), &caller.marks)? },
+        parent: if shared { None } else { parent(s, process.filter(|_| !pooled), key.as_deref(), &caller.marks)? },
         key,
         process,
         shared,
         lock: lock.map(|lock| lock.to_string_lossy().into_owned()),
         folder: mark.and_then(|mark| mark.folder.clone()).or_else(own_folder).or_else(|| caller.cwd.clone()),
         root: Some(root),
-        launch_name: caller.name.clone(),
-        headless: mark.is_some_and(|mark| mark.headless) || matches!(role, Some(Role::Headless | Role::Utility)),
+        launch_name: caller.name.clone().filter(|_| !pooled),
+        headless: !pooled && mark.is_some_and(|mark| mark.headless)
+            || matches!(role, Some(Role::Headless | Role::Utility)),
         ..Sighting::of(host)
     })
 }

@@ -10,6 +10,7 @@ pub mod names;
 mod rename;
 mod roster;
 pub mod sessions;
+mod succession;
 
 use std::path::Path;
 

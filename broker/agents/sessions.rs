@@ -163,6 +163,10 @@ pub fn live(s: &State) -> Result<Vec<Session>> {
     s.all(select!("INDEXED BY sessions_live WHERE ended_at IS NULL"), ())
 }
 
+pub fn lately_ended(s: &State, count: u32) -> Result<Vec<Session>> {
+    s.all(select!("WHERE ended_at IS NOT NULL AND NOT headless ORDER BY ended_at DESC LIMIT ?"), [count])
+}
+
 /// Several if the same conversation was opened in several processes.
 pub fn live_by_key(s: &State, host: HostRef, key: Option<&str>) -> Result<Vec<Session>> {
     s.all(select!("INDEXED BY sessions_by_key WHERE key = ? AND host = ? AND ended_at IS NULL"), (key, host.id()))
@@ -208,6 +212,14 @@ pub fn bind(s: &mut State, mut seen: Sighting) -> Result<Option<Session>> {
     }
     // A host's record can outlast its process.
     if seen.source == Source::Discovery && seen.process.is_some_and(|process| !process.is_alive()) {
+        return Ok(None);
+    }
+    // So can a thread that was cleared, while its agent goes on in another. A prompt would show that it is back.
+    if seen.source == Source::Discovery
+        && seen.shared
+        && let Some(cleared) = latest_by_key(s, seen.host, seen.key.as_deref())?.filter(|session| session.ended)
+        && s.session(cleared.agent)?.is_some()
+    {
         return Ok(None);
     }
     seen.folder = seen.folder.map(|folder| processes::real(folder).to_string_lossy().into_owned());

@@ -119,7 +119,7 @@ fn correct(s: &mut State, agent: AgentId, state: Doing, at: Ms) -> Result<()> {
     };
     match (activity.state, state) {
         (_, Doing::Idle) if activity.doing.is_some() && s.since(activity.since) <= HOOKS_SILENT => Ok(()),
-        (_, Doing::Idle) => turns::ended_silently(s, agent),
+        (_, Doing::Idle) => turns::ended_badly(s, agent),
         _ => s.set_doing(agent, state, activity.doing.clone()),
     }?;
     // The report is as old as the host says, so that its next one is believed too.

@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::scan::Terminal;
 use crate::agents::{Session, Sighting, sessions};
 use crate::processes::ProcessId;
-use crate::state::State;
+use crate::state::{Ms, State};
 
 #[derive(Default)]
 pub struct Terminals {
@@ -48,7 +48,9 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
         shared.push((session, if moved { agent.project } else { agent.folder }));
     }
     shared.sort_by_key(|(session, _)| session.id);
-    s.terminals = pair(std::mem::take(&mut s.terminals), &shared, &loose);
+    let typed_at = |session: &Session| s.activity.get(&session.agent).map_or(0, |activity| activity.typed_at);
+    let in_front_since = |session: &Session| session.began_at.max(typed_at(session));
+    s.terminals = pair(std::mem::take(&mut s.terminals), &shared, &loose, in_front_since);
 
     for terminal in s.terminals.spare.clone().into_iter().filter(|terminal| terminal.settled) {
         // What a session starts is known by its hooks and records, which say whose it is.
@@ -72,7 +74,12 @@ pub fn apply(s: &mut State, terminals: Option<Vec<Terminal>>) -> Result<()> {
 }
 
 /// Both lists are oldest first.
-fn pair(before: Terminals, shared: &[(&Session, Option<String>)], loose: &[&Terminal]) -> Terminals {
+fn pair(
+    before: Terminals,
+    shared: &[(&Session, Option<String>)],
+    loose: &[&Terminal],
+    in_front_since: impl Fn(&Session) -> Ms,
+) -> Terminals {
     let mut paired = before.paired;
     paired.retain(|id, _| shared.iter().any(|(session, _)| session.id == *id));
     let is_open = |process: &ProcessId| loose.iter().any(|terminal| terminal.process == *process);
@@ -106,16 +113,18 @@ fn pair(before: Terminals, shared: &[(&Session, Option<String>)], loose: &[&Term
         });
         paired.extend(orphan.map(|(session, _)| (session.id, closed.process)));
     }
-    // A new thread with no new terminal was begun in an old one. If only one is there, it has left its old thread.
+    // A new thread with no new terminal was begun in an old one. If only one is there, it shows the last to be used.
     let mut deserted = HashSet::new();
     for (session, folder) in shared {
         let mut here =
             loose.iter().filter(|terminal| terminal.host.id() == session.host.id() && terminal.folder == *folder);
         let (first, second) = (here.next(), here.next());
         let moved_on = || {
-            shared
-                .iter()
-                .any(|(newer, there)| newer.id > session.id && there == folder && !paired.contains_key(&newer.id))
+            shared.iter().any(|(other, there)| {
+                let share_a_terminal =
+                    there == folder && !(paired.contains_key(&other.id) && paired.contains_key(&session.id));
+                share_a_terminal && (in_front_since(other), other.id) > (in_front_since(session), session.id)
+            })
         };
         // An editor's thread never had a terminal, so one is missed only where there was one.
         let had_one = || shared.iter().any(|(other, there)| there == folder && paired.contains_key(&other.id));
@@ -163,6 +172,7 @@ mod tests {
         };
         let shared = [(&thread, folder)];
 
+        let pair = |before, shared: &[_], loose: &[_]| pair(before, shared, loose, |_| 0);
         let closed = pair(pair(Terminals::default(), &[], &[&terminal]), &shared, &[]);
         assert!(closed.deserted(&thread));
         assert!(pair(closed, &shared, &[]).deserted(&thread));

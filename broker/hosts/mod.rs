@@ -52,6 +52,11 @@ pub trait Host: Sync {
         None
     }
 
+    /// Whether a transcript's last words are that its conversation goes on as the session `key`.
+    fn continues_as(&self, _transcript: &Path, _key: &str) -> bool {
+        false
+    }
+
     /// Whether the session in `process` was launched with Synapse as a channel.
     fn has_channel(&self, _process: &Process) -> bool {
         false
@@ -118,6 +123,9 @@ pub enum Role {
     Headless,
     /// Runs the sessions of many terminals.
     Daemon,
+    /// Started ahead of need by a service of the host's, whose ancestors and variables it has. It is a session
+    /// once it is given work, and a person can attach to it.
+    Pooled,
     /// A subcommand that is no session.
     Utility,
 }

@@ -63,7 +63,11 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
             s.activity_of(turn.agent).barred.clone_from(barred);
             turn_end(s, &turn, *can_continue)
         }
-        Moment::TurnEnd { .. } | Moment::SubagentEnd => {
+        Moment::Failure if !hook.session.subagent => {
+            wakes::meter(s, &turn)?;
+            ended_badly(s, turn.agent).map(|()| Answer::default())
+        }
+        Moment::TurnEnd { .. } | Moment::Failure | Moment::SubagentEnd => {
             gates::close_subagent_dialogs(s, &turn)?;
             wakes::meter(s, &turn).map(|_| Answer::default())
         }
@@ -101,7 +105,8 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
     }
     let unread = mail::unread(s, agent.id)?;
     parts.extend((unread > 0).then(|| format!("✉ {} waiting for {}", count(unread, "message"), agent.name)));
-    let context = (cause == Start::Forgot || facts.len() > 1).then(|| frame::notice(&facts.join(" ")));
+    let context = (matches!(cause, Start::Cleared | Start::Compacted) || facts.len() > 1)
+        .then(|| frame::notice(&facts.join(" ")));
     Ok(Answer { context, line: briefing::line(parts), ..Answer::default() })
 }
 
@@ -120,6 +125,7 @@ fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
         },
         // Nobody types to a session that another agent started without a terminal.
         Prompt::Person if !(turn.session.headless && turn.session.parent.is_some()) => {
+            s.activity_of(turn.agent).typed_at = s.now;
             gates::person_typed(s, turn.session)?
         }
         Prompt::Person | Prompt::Machine => {}
@@ -158,9 +164,9 @@ fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
     rest(s, turn.agent).map(|()| Answer::default())
 }
 
-/// For a turn whose end no hook reported.
-pub fn ended_silently(s: &mut State, agent: AgentId) -> Result<()> {
-    wakes::turn_over(s, agent, wakes::Ending::Finished)?;
+/// For a turn that failed, or whose end no hook reported, which on most hosts is the only sign of that.
+pub fn ended_badly(s: &mut State, agent: AgentId) -> Result<()> {
+    wakes::turn_over(s, agent, wakes::Ending::Failed)?;
     gates::close_dialogs(s, agent)?;
     rest(s, agent)
 }

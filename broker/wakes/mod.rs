@@ -28,7 +28,7 @@ pub use self::ledger::{budgets, held_for_all};
 pub use self::lineage::{Lineage, is_chain, place_in_chain, reserve_chain};
 pub use self::quiet::QuietHours;
 pub use self::receipt::{Ending, answer_door, look_for_receipt, overtaken, ring_failed, turn_over};
-pub use self::spending::{Overdraft, meter, read_meters, spend_call};
+pub use self::spending::{Overdraft, meter, meter_from_now, read_meters, spend_call};
 use crate::agents::{AgentId, Asker};
 use crate::state::{Ms, State};
 use crate::store::Word;

@@ -8,7 +8,7 @@ use synapse_client::wire::{Id, Lease, Outcome, Route, State as Doing, WakeId};
 
 use super::policy::{self, Decision};
 use super::{Wake, doorbell, due, ledger, select, spending};
-use crate::agents::{AgentId, Session};
+use crate::agents::{AgentId, OPERATOR, Session};
 use crate::mail::{self, lease};
 use crate::state::{Ms, SECOND, State};
 use crate::team::{self, Fate};
@@ -23,6 +23,7 @@ const CHANNEL_PATIENCE: Ms = 4 * SECOND;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {
     Finished,
+    Failed,
     Interrupted,
     /// The session itself has ended.
     Gone,
@@ -161,9 +162,20 @@ pub fn turn_over(s: &mut State, agent: AgentId, ending: Ending) -> Result<()> {
         let outcome = match ending {
             Ending::Finished if overdrawn => Outcome::OverBudget,
             Ending::Finished => Outcome::Finished,
+            Ending::Failed => Outcome::Failed,
             Ending::Interrupted | Ending::Gone => Outcome::Interrupted,
         };
-        wake.conclude(s, outcome, (ending == Ending::Gone).then_some("its session ended"))?;
+        let detail = match ending {
+            Ending::Failed => Some("its turn broke off; its terminal shows why"),
+            Ending::Gone => Some("its session ended"),
+            Ending::Finished | Ending::Interrupted => None,
+        };
+        wake.conclude(s, outcome, detail)?;
+        if ending == Ending::Failed {
+            let news =
+                format!("{}'s woken turn broke off, as on a model error. Its terminal shows why.", s.name(agent)?);
+            [OPERATOR, wake.source].into_iter().try_for_each(|told| mail::notify(s, told, &news))?;
+        }
     }
     match Wake::outstanding(s, agent)?.filter(|_| ending == Ending::Gone) {
         Some(mut wake) => unconfirmed(s, &mut wake, "its session ended"),

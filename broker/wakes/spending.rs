@@ -33,6 +33,11 @@ pub(super) fn start(s: &State, session: &Session) -> Result<()> {
         // What the person's own turns cost is nobody's budget.
         s.execute("DELETE FROM meters WHERE agent = ?", [session.agent])?;
     }
+    meter_from_now(s, session)
+}
+
+/// Leaves out what the session's transcript holds already.
+pub fn meter_from_now(s: &State, session: &Session) -> Result<()> {
     let from_now = |path: &Path| session.host.facts().transcript.meter(path);
     session.transcript.iter().try_for_each(|path| watch(s, session.agent, session, path, from_now))
 }

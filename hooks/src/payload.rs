@@ -102,7 +102,8 @@ impl<'a> Payload<'a> {
         match self.source.as_deref() {
             Some("resume") => Start::Resume,
             Some("fork") => Start::Fork,
-            Some("clear" | "compact") => Start::Forgot,
+            Some("clear") => Start::Cleared,
+            Some("compact") => Start::Compacted,
             _ => Start::New,
         }
     }

@@ -3,10 +3,16 @@
 mod registry;
 mod transcript;
 
-use super::{Cap, Facts, Finder, Host, Role, Waking, option_values, role_of};
+use std::path::Path;
+
+use super::{Cap, Facts, Finder, Host, Role, Waking, option_values, parent, role_of};
 use crate::processes::Process;
+use crate::transcripts;
 
 pub struct Claude;
+
+/// In bytes. Some bookkeeping may follow them.
+const LAST_WORDS: u64 = 256 << 10;
 
 const UTILITIES: &[&str] = &[
     "--chrome-native-host",
@@ -52,9 +58,24 @@ impl Host for Claude {
     }
 
     fn role(&self, process: &Process) -> Option<Role> {
+        // Its background service gives its processes titles such as `claude bg-spare`.
+        let hosts_a_job = |process: &Process| process.args.iter().take(2).any(|arg| arg.ends_with("bg-pty-host"));
+        let is_titled = process.args.first().is_some_and(|title| title.starts_with("claude "));
+        if is_titled || process.running("claude").is_some() {
+            if hosts_a_job(process) {
+                return Some(Role::Utility);
+            } else if parent(process).is_some_and(|parent| hosts_a_job(&parent)) {
+                return Some(Role::Pooled);
+            }
+        }
         let under_node = || process.args.get(1).filter(|script| script.ends_with("@anthropic-ai/claude-code/cli.js"));
         let args = process.running("claude").or_else(|| under_node().map(|_| &process.args[2..]))?;
         Some(role_of(args, &["-p", "--print"], &["--verbose", "--dangerously-skip-permissions"], UTILITIES))
+    }
+
+    fn continues_as(&self, transcript: &Path, key: &str) -> bool {
+        let from = transcript.metadata().map_or(0, |file| file.len().saturating_sub(LAST_WORDS));
+        transcripts::mentions(transcript, from, &format!(r#""continuedInSessionId":"{key}""#)).unwrap_or(false)
     }
 
     fn finder(&self) -> Box<dyn Finder> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use super::threads::Thread;
+use super::threads::{SIDE_CHAT, Thread};
 
 const TIMEOUT: Duration = Duration::from_millis(700);
 /// Notifications that may come before an answer.
@@ -40,7 +40,10 @@ impl Daemon {
         Ok(Thread {
             folder: thread["cwd"].as_str().map(str::to_owned),
             transcript: thread["path"].as_str().map(str::to_owned),
-            own: thread["ephemeral"] != true && thread["parentThreadId"].is_null() && !thread["source"].is_object(),
+            own: thread["ephemeral"] != true
+                && thread["threadSource"] != SIDE_CHAT
+                && thread["parentThreadId"].is_null()
+                && !thread["source"].is_object(),
         })
     }
 

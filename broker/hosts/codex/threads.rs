@@ -19,6 +19,8 @@ const ASK_AGAIN_EVERY: u32 = 6;
 /// A rollout's first line holds the whole system prompt.
 const FIRST_LINE_BYTES: u64 = 1 << 20;
 
+pub const SIDE_CHAT: &str = "tui_side_chat";
+
 #[derive(Default)]
 pub struct Threads {
     held: HashMap<PathBuf, Held>,
@@ -36,7 +38,7 @@ struct Held {
 pub struct Thread {
     pub folder: Option<String>,
     pub transcript: Option<String>,
-    /// Not a subagent's, nor one that only makes up a title.
+    /// Not a subagent's or a side chat, nor one that only makes up a title.
     pub own: bool,
 }
 
@@ -153,6 +155,7 @@ fn rollout(root: &Path, key: &str, days: usize) -> Option<Thread> {
         cwd: Option<String>,
         #[serde(default)]
         source: serde_json::Value,
+        thread_source: Option<String>,
     }
     let newest_first = |folder: PathBuf| {
         let mut paths: Vec<PathBuf> =
@@ -169,6 +172,8 @@ fn rollout(root: &Path, key: &str, days: usize) -> Option<Thread> {
     Some(Thread {
         folder: meta.cwd,
         transcript: Some(path.to_string_lossy().into_owned()),
-        own: !meta.source.is_object() && meta.source != "exec",
+        own: !meta.source.is_object()
+            && meta.source != "exec"
+            && meta.thread_source.is_none_or(|source| source != SIDE_CHAT),
     })
 }

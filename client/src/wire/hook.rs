@@ -44,6 +44,8 @@ pub enum Moment {
         can_continue: bool,
         barred: Option<String>,
     },
+    /// The turn ended on an error, such as the model's.
+    Failure,
     SubagentEnd,
     Interrupt,
     End,
@@ -55,8 +57,8 @@ pub enum Start {
     New,
     Resume,
     Fork,
-    /// Cleared or compacted: the model no longer knows what it knew.
-    Forgot,
+    Cleared,
+    Compacted,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

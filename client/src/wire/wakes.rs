@@ -136,6 +136,7 @@ words! {
         Rung = "rung",
         Running = "running",
         Finished = "finished",
+        Failed = "failed",
         Interrupted = "interrupted",
         OverBudget = "over_budget",
         Unconfirmed = "unconfirmed",

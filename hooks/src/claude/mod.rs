@@ -55,8 +55,7 @@ impl Host for Claude {
 
     fn translate(&self, payload: &[u8], event: Option<&str>, env: &Env) -> Result<Option<Event>> {
         let mut payload = Payload::parse(payload)?;
-        let name = payload.name(event);
-        let moment = match name {
+        let moment = match payload.name(event) {
             _ if payload.cursor_version.is_some() => return Ok(None),
             "SessionStart" => {
                 let title = payload.session_title.as_ref().map(|title| title.0.clone());
@@ -66,7 +65,8 @@ impl Host for Claude {
             "PreToolUse" => Moment::BeforeTool(payload.tool(builtin)),
             "PostToolUse" | "PostToolUseFailure" => Moment::AfterTool(payload.tool(builtin)),
             "PermissionRequest" => Moment::Waiting,
-            "Stop" | "StopFailure" => Moment::TurnEnd { can_continue: name == "Stop", barred: doorbell::barred(env) },
+            "Stop" => Moment::TurnEnd { can_continue: true, barred: doorbell::barred(env) },
+            "StopFailure" => Moment::Failure,
             "SubagentStop" => Moment::SubagentEnd,
             "Interrupt" => Moment::Interrupt,
             // The process goes on with another conversation, whose start follows.

@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod aside;
 pub mod install;
 
 use std::path::PathBuf;
@@ -50,6 +51,15 @@ impl Host for Codex {
             "SessionEnd" => Moment::End,
             _ => return Ok(None),
         };
+        if payload.agent_id.is_none()
+            && let Some(aside) = payload.transcript_path.as_deref().and_then(aside::of)
+        {
+            if matches!(moment, Moment::Start { .. } | Moment::End) {
+                return Ok(None);
+            }
+            payload.agent_id = Some(aside.id);
+            payload.session_id = aside.of.or(payload.session_id);
+        }
         // A rollout's name holds the id of the thread that writes it.
         if let Some(id) = &payload.agent_id {
             let own = payload.transcript_path.take_if(|path| path.contains(id));

@@ -72,6 +72,8 @@ class Model:
     def __init__(self) -> None:
         self.log: list[tuple[Actor, Request]] = []
         self.faults: list[str] = []
+        # Played by the next conversation that comes without a cue.
+        self.unscripted: list[Step] = []
         self._cues: dict[str, tuple[Actor, Sequence[Step]]] = {}
         self._actors: dict[tuple[str, str | None], Actor] = {}
         self._numbers = itertools.count(1)
@@ -109,7 +111,10 @@ class Model:
                     del self._cues[cue]
                     actor.steps = deque(steps)
                     self._actors[conversation] = actor
-            actor = self._actors.setdefault(conversation, Actor(f"unscripted {conversation}"))
+            if conversation not in self._actors:
+                self._actors[conversation] = Actor(f"unscripted {conversation}")
+                self._actors[conversation].steps, self.unscripted = deque(self.unscripted), []
+            actor = self._actors[conversation]
             self.log.append((actor, request))
         return actor
 
