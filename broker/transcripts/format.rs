@@ -1,9 +1,11 @@
 //! What a host must say about one line of its transcript.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use synapse_client::wire::WAKE_PREFIX;
 
-use super::Kind;
+use super::{Base, Kind};
 
 /// A host's transcript format. Lines come singly and in any order, and need not be valid JSON or
 /// UTF-8. Most are of no interest, so rule them out with [`contains`] before parsing.
@@ -22,6 +24,22 @@ pub trait Format: Sync {
     /// For a host that records a tool call before its outcome: the call's id, if the line says that it didn't go through.
     fn failed_call(&self, _line: &[u8]) -> Option<(String, Option<Timestamp>)> {
         None
+    }
+
+    /// For a host that goes on in a new file without copying the old: what the file at `path` continues.
+    fn base(&self, _path: &Path) -> Option<Base> {
+        None
+    }
+
+    /// For a host that keeps what was rewound: the id of the record that the prompt in the line follows, which is
+    /// empty at the start of a conversation. A prompt replaces an earlier one that has the same parent.
+    fn parent_of_prompt(&self, _line: &[u8]) -> Option<String> {
+        None
+    }
+
+    /// Whether the line is the record that [`Self::parent_of_prompt`] calls `id`.
+    fn has_id(&self, _line: &[u8], _id: &str) -> bool {
+        false
     }
 
     fn retraction(&self) -> Retraction {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::{Lines, Mark, Piece, digest};
 use super::turns::attributed;
-use super::{Entry, Format, Kind, Record, Replay, SCAN_LIMIT, contains};
+use super::{Entry, Format, Kind, Record, Replay, SCAN_LIMIT, bases, contains};
 
 /// How far past the wanted entries older ones are counted.
 const COUNT_LIMIT: u64 = 128 << 10;
@@ -66,7 +66,7 @@ pub struct Page {
 /// The newest entries after `cursor`, read backwards from the end until they hold at least `want`
 /// characters. The file need not be the one that the cursor came from.
 pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> io::Result<Recent> {
-    let mut lines = Lines::open(path)?;
+    let mut lines = bases::open(format, path)?;
     let same_file = lines.holds(cursor.mark)?;
     let replaying = cursor.replaying || !same_file;
     let start = if same_file { cursor.mark.offset } else { 0 };
@@ -119,7 +119,7 @@ pub fn since(format: &dyn Format, path: &Path, cursor: &Cursor, want: usize) -> 
 /// The entries before `before`, or the last ones: at most `want` characters, but at least one entry.
 /// A page is empty only if the file, or as much of it as one call may scan, holds none.
 pub fn page(format: &dyn Format, path: &Path, before: Option<u64>, want: usize) -> io::Result<Page> {
-    let lines = Lines::open(path)?;
+    let lines = bases::open(format, path)?;
     let end = before.map_or(lines.len, |before| before.min(lines.len));
     // What a page of a revised log holds depends on the lines after it.
     let from = if format.replay().is_some() { lines.len } else { end };

@@ -10,7 +10,7 @@ use memchr::{memchr, memmem, memrchr};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
-use super::SCAN_LIMIT;
+use super::{Base, SCAN_LIMIT};
 
 /// A longer line is passed over in pieces of this size, and never held.
 pub const LINE_LIMIT: u64 = 2 << 20;
@@ -20,6 +20,8 @@ const FINGERPRINT: u64 = 1024;
 
 /// An open transcript, as long as it was when opened.
 pub struct Lines {
+    /// What comes before `file`, oldest first. Offsets count from the start of these.
+    bases: Vec<Base>,
     file: File,
     pub len: u64,
     window: Vec<u8>,
@@ -51,7 +53,12 @@ impl Lines {
             let message = format!("{} is not a regular file", path.display());
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
-        Ok(Lines { file, len: metadata.len(), window: Vec::new(), window_start: 0 })
+        Ok(Lines { bases: Vec::new(), file, len: metadata.len(), window: Vec::new(), window_start: 0 })
+    }
+
+    pub fn preceded_by(self, bases: Vec<Base>) -> Lines {
+        let len = self.len + bases.iter().map(|base| base.len).sum::<u64>();
+        Lines { bases, file: self.file, len, window: Vec::new(), window_start: 0 }
     }
 
     /// The piece that ends at `end`, which must be above zero.
@@ -141,10 +148,30 @@ impl Lines {
         if range.start < self.held().start || range.end > self.held().end {
             self.window.resize(length, 0);
             self.window_start = range.start;
-            self.file.read_exact_at(&mut self.window, range.start)?;
+            self.fill_window()?;
         }
         Ok(&self.window[(range.start - self.window_start) as usize..][..length])
     }
+
+    fn fill_window(&mut self) -> io::Result<()> {
+        let (mut rest, mut offset) = (self.window.as_mut_slice(), self.window_start);
+        for base in &self.bases {
+            let length = base.len.saturating_sub(offset).min(rest.len() as u64);
+            let (part, later) = rest.split_at_mut(length as usize);
+            if !part.is_empty() {
+                Lines::open(&base.path)?.file.read_exact_at(part, offset)?;
+            }
+            (rest, offset) = (later, offset.saturating_sub(base.len));
+        }
+        self.file.read_exact_at(rest, offset)
+    }
+}
+
+/// None if the file can't be read or has no whole line yet.
+pub fn first_line(path: &Path) -> Option<Vec<u8>> {
+    let mut lines = Lines::open(path).ok().filter(|lines| lines.len > 0)?;
+    let piece = lines.after(0).ok()?;
+    lines.line(&piece).ok()?.map(<[u8]>::to_vec)
 }
 
 /// Whether `needle` occurs at or after byte `from`.

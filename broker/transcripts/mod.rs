@@ -4,6 +4,7 @@
 //! which says what one line means. Every call on such a file is synchronous,
 //! holds at most one line in memory and passes over at most [`SCAN_LIMIT`] bytes.
 
+mod bases;
 mod entry;
 mod format;
 pub mod forwarded;
@@ -15,12 +16,13 @@ mod reader;
 mod tests;
 mod turns;
 
+pub use bases::Base;
 pub use entry::{Entry, Kind, cut, entry};
 pub use format::{Format, Origin, Record, Replay, Retraction, Turn, Usage, contains};
 pub use history::{Cursor, Page, Recent};
 #[cfg(test)]
 pub use history::{page, since, understood};
-pub use lines::mentions;
+pub use lines::{first_line, mentions};
 pub use meter::Meter;
 pub use reader::Reader;
 #[cfg(test)]

@@ -12,6 +12,7 @@ use super::{Format, Kind, Origin, Record, Retraction, SCAN_LIMIT, Turn, contains
 const LOOKBACK: u64 = 8 << 20;
 /// A call and its result are apart by the results of the calls made with it.
 const CALL_LOOKBACK: u64 = 1 << 20;
+const REWOUND: &str = "the conversation from this prompt on, which the person took back:";
 
 /// Who started each turn, or queued each prompt, recorded at or after byte `from`, in order.
 pub fn origins(format: &dyn Format, path: &Path, from: u64) -> io::Result<Vec<Origin>> {
@@ -84,6 +85,7 @@ pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) 
         let said = deed_of(format, lines, piece.start, &call)?.map(|deed| (Kind::Failure, deed));
         return Ok(Some(Record { at, turn: Turn::Aside, said: Vec::from_iter(said) }));
     };
+    let parent = matches!(record.turn, Turn::Prompted(_)).then(|| format.parent_of_prompt(line)).flatten();
     if record.turn == Turn::Prompted(None) {
         let origin = match previous(format, lines, piece.start)? {
             Some((_, Record { turn: Turn::Opened(origin), .. })) => origin,
@@ -93,7 +95,33 @@ pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) 
     }
     let machine_made = record.turn == Turn::Prompted(Some(Origin::Machine));
     record.said.retain(|(_, text)| !machine_made && !text.trim().is_empty());
+    // What was rewound stays, since a link may have carried it already and its edits may still be on disk.
+    if let Some(parent) = parent
+        && let Some(prompt) = earlier_child(format, lines, piece.start, &parent)?
+    {
+        record.said.insert(0, (Kind::Failure, format!("{REWOUND} {prompt}")));
+    }
     Ok(Some(record))
+}
+
+/// The last prompt before `end` that follows `parent`. Ordinarily the parent itself comes first, within a few lines.
+fn earlier_child(format: &dyn Format, lines: &mut Lines, mut end: u64, parent: &str) -> io::Result<Option<String>> {
+    let floor = end.saturating_sub(LOOKBACK);
+    while end > floor {
+        let piece = lines.before(end)?;
+        end = piece.start;
+        let Some(line) = lines.line(&piece)? else { continue };
+        if format.has_id(line, parent) {
+            break;
+        }
+        if contains(line, parent)
+            && format.parent_of_prompt(line).is_some_and(|other| other == parent)
+            && let Some(Record { turn: Turn::Prompted(_), mut said, .. }) = format.record(line)
+        {
+            return Ok(said.pop().map(|(_, prompt)| prompt));
+        }
+    }
+    Ok(None)
 }
 
 /// The edit or command of the tool call with the id `call`, which was recorded before `end`.

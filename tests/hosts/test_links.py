@@ -1,5 +1,7 @@
 """Context that flows along links."""
 
+import time
+
 from harness.script import Edit, Say, Shell
 from harness.waiting import until
 
@@ -62,3 +64,45 @@ def test_five_busy_links_and_mail_fit_claudes_cap(world, synapse):
     assert "persisted-output" not in request.news, "Claude swapped the context for a file preview"
     assert request.news.count("The design has many parts. ") * 27 < CLAUDE_CONTEXT_CAP
     assert "synapse read" in request.news
+
+
+def test_a_codex_rewind_keeps_what_came_before_it(world, synapse):
+    api, web = world.open("codex", "api"), world.open("claude", "web")
+    ci = synapse.script("ci")
+    synapse("link", "api", "web", "--out")
+    api.turn("Write the parser.")
+    web.turn("Look.")
+    api.turn("Add tests.")
+    api.turn("Wrong idea.")
+
+    def rewound():
+        return list(world.home.glob(".codex/sessions/*/*/*/rollout-*_*.jsonl"))
+
+    # Keys that arrive together are taken for one.
+    for key in ("Escape", "Escape", "Enter"):
+        time.sleep(0.5)
+        api.terminal.press(key)
+    until("a new rollout", rewound)
+    until("the prompt to come back", lambda: "Wrong idea." in api.input_line())
+    api.erase_draft()
+    api.turn("Use tabs.")
+    web.turn("Look again.")
+
+    prompts = ["Write the parser.", "Add tests.", "Wrong idea.", "Use tabs."]
+    assert [web.model.times_sent(prompt) for prompt in prompts] == [1, 1, 0, 1]
+    assert [synapse("read", "api").count(prompt) for prompt in prompts] == [1, 1, 0, 1]
+    synapse("handoff", "ci", "--from", "api")
+    assert "as the person put it\n> Hello." in ci("inbox"), "the prompt that opened the session"
+
+
+def test_a_codex_fork_begins_with_its_parents_conversation(world, synapse):
+    api = world.open("codex", "api")
+    api.turn("Write the parser.")
+    parent = api.id
+    api.quit()
+
+    fork = world.launch("codex", "api", "fork", parent)
+    fork.turn("Use tabs.")
+
+    page = synapse("read", fork.whoami())
+    assert [page.count(prompt) for prompt in ("Write the parser.", "Use tabs.")] == [1, 1]

@@ -58,6 +58,19 @@ impl Format for Transcript {
         Some((call.into(), line.timestamp))
     }
 
+    fn parent_of_prompt(&self, line: &[u8]) -> Option<String> {
+        if is_bookkeeping(line) || !contains(line, "\"parentUuid\"") {
+            return None;
+        }
+        // A prompt typed mid-turn is an attachment, and may share its parent with the results of parallel calls.
+        let line = serde_json::from_slice::<Line>(line).ok().filter(|line| line.r#type == "user")?;
+        Some(line.parent_uuid.unwrap_or_default().into())
+    }
+
+    fn has_id(&self, line: &[u8], id: &str) -> bool {
+        contains(line, &format!(r#""uuid":"{id}""#))
+    }
+
     fn retraction(&self) -> Retraction {
         Retraction::Unanswered
     }
@@ -97,6 +110,7 @@ struct Line<'a> {
     r#type: &'a str,
     subtype: Option<&'a str>,
     timestamp: Option<Timestamp>,
+    parent_uuid: Option<&'a str>,
     is_sidechain: Option<bool>,
     is_meta: Option<bool>,
     is_compact_summary: Option<bool>,

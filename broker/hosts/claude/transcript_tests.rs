@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::Transcript;
 use crate::transcripts::Kind::{Command, Edit, Prompt, Reply};
-use crate::transcripts::{Format, Kind, Origin, Turn, Usage};
+use crate::transcripts::{Format, Kind, Origin, Turn, Usage, page};
 
 const PERSON: Turn = Turn::Prompted(Some(Origin::Person));
 const MACHINE: Turn = Turn::Prompted(Some(Origin::Machine));
@@ -110,4 +110,49 @@ fn broken_text_spoils_no_more_than_itself() {
     assert_eq!(Transcript.usage(line), Some(usage));
     assert!(Transcript.record(line).is_none());
     assert!(Transcript.record(b"{\"type\":\"user\",\"message\":{\"content\":\"\xff\"}}").is_none());
+}
+
+#[test]
+fn a_prompt_that_replaces_another_says_so() {
+    let typed = |text| user(text, from("human"));
+    let result = || user(json!([{"type": "tool_result", "content": "output"}]), json!({}));
+    let records = [
+        (None, "a", typed("escaped")),
+        (None, "b", typed("task")),
+        (Some("b"), "c", tool("Bash", json!({"command": "ls"}))),
+        (Some("c"), "d", result()),
+        (Some("c"), "e", queued("mid-turn", "human")),
+        (Some("c"), "f", result()),
+        (None, "g", json!({"type": "system", "subtype": "compact_boundary"})),
+        (Some("g"), "h", user("summary", json!({"isCompactSummary": true}))),
+        (Some("h"), "i", typed("wrong")),
+        (Some("i"), "j", assistant(text("ok"))),
+        (Some("j"), "k", typed("worse")),
+        (Some("h"), "l", user("mail", from("peer"))),
+        (Some("l"), "m", typed("better")),
+    ];
+    let mut lines = records
+        .map(|(parent, id, mut line)| {
+            (line["parentUuid"], line["uuid"]) = (json!(parent), json!(id));
+            line
+        })
+        .to_vec();
+    lines.extend([typed("no id"), typed("no id")]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, lines.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+
+    let page = |before| page(&Transcript, file.path(), before, 1).ok();
+    let pages = std::iter::successors(page(None), |later| page(Some(later.earlier?)));
+    let mut shown: Vec<_> = pages
+        .flat_map(|page| page.entries)
+        .map(|entry| match entry.kind {
+            Kind::Failure => format!("not{}", entry.text.rsplit(':').next().unwrap()),
+            _ => entry.text,
+        })
+        .collect();
+    shown.reverse();
+    assert_eq!(
+        shown.join(", "),
+        "escaped, not escaped, task, ls, mid-turn, wrong, ok, worse, not wrong, better, no id, no id"
+    );
 }

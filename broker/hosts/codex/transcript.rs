@@ -3,6 +3,7 @@
 //! only, so its commands and edits come from the model's tool calls.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -11,7 +12,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::transcripts::{Format, Kind, Origin, Record, Turn, Usage, contains};
+use crate::transcripts::{Base, Format, Kind, Origin, Record, Turn, Usage, contains};
+
+#[path = "transcript_base.rs"]
+mod base;
 
 /// A record's own fields come before its payload, within this many bytes.
 const HEAD: usize = 160;
@@ -46,6 +50,10 @@ impl Format for Transcript {
         } else {
             None
         }
+    }
+
+    fn base(&self, path: &Path) -> Option<Base> {
+        base::of(path)
     }
 
     fn usage(&self, line: &[u8]) -> Option<Usage> {

@@ -1,10 +1,12 @@
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use super::Transcript;
 use crate::transcripts::Kind::{Command, Edit, Prompt, Reply};
 use crate::transcripts::Origin::{Machine, Person};
-use crate::transcripts::{Meter, origins, page, turn_ended};
+use crate::transcripts::{Cursor, Entry, Meter, Reader, origins, page, turn_ended};
 
 const AT: &str = "2027-01-01T00:00:00Z";
 const PATCH: &str = "*** Begin Patch\n*** Add File: a\n+x\n*** Update File: b\n*** End Patch";
@@ -115,4 +117,70 @@ fn cached_input_counts_a_tenth() {
         current("event_msg", json!({"type": "token_count", "info": {"last_token_usage": usage}})),
     ]);
     assert_eq!(Meter::default().read(&Transcript, file.path()).unwrap(), 200 + 34 + 100);
+}
+
+/// Made on 4 January 2027.
+fn id(number: usize) -> String {
+    format!("01a2e1e6-5c2a-78f0-92cb-{number:012}")
+}
+
+/// A rollout with a reply at each of `seconds`, and where each ends. `base` is a rollout's number and an offset.
+fn filed(
+    home: &TempDir,
+    folder: &str,
+    number: usize,
+    base: Option<(usize, u64)>,
+    seconds: &[u8],
+) -> (PathBuf, Vec<u64>) {
+    let base = base.map(|(number, end)| json!({"thread_id": id(number), "end_byte_offset": end}));
+    let mut text = format!("{}\n", current("session_meta", json!({"history_base": base})));
+    let mut ends = Vec::new();
+    for second in seconds {
+        let mut line = message("AgentMessage", &second.to_string());
+        line["timestamp"] = format!("2027-01-04T00:00:{second:02}Z").into();
+        text += &format!("{line}\n");
+        ends.push(text.len() as u64);
+    }
+    let path = home.path().join(folder).join(format!("rollout-{}_{}.jsonl", id(0), id(number)));
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(&path, text).unwrap();
+    (path, ends)
+}
+
+fn joined(entries: &[Entry]) -> String {
+    entries.iter().map(|entry| entry.text.as_str()).collect()
+}
+
+#[test]
+fn a_rewound_rollout_continues_its_bases() {
+    let home = TempDir::new().unwrap();
+    let read_to = |seconds| {
+        let (path, _) = filed(&home, "sessions/2027/01/03", 1, None, seconds);
+        Transcript.since(&path, &Cursor::default(), 99).unwrap().cursor
+    };
+    let cursors = [Cursor::default(), read_to(&[1]), read_to(&[1, 2]), read_to(&[1, 2, 3])];
+    let (first, ends) = filed(&home, "sessions/2027/01/03", 1, None, &[1, 2, 3]);
+    let (_, ends) = filed(&home, "archived_sessions", 2, Some((1, ends[1])), &[4, 5]);
+    let (last, _) = filed(&home, "sessions/2027/02/01", 3, Some((2, ends[0])), &[6]);
+
+    for (cursor, expected) in cursors.iter().zip(["1246", "246", "46", "46"]) {
+        let recent = Transcript.since(&last, cursor, 99).unwrap();
+        assert_eq!(joined(&recent.entries), expected);
+        assert_eq!(Transcript.since(&last, &recent.cursor, 99).unwrap().entries, []);
+    }
+    let page = |before| Transcript.page(&last, before, 1).ok();
+    let pages = std::iter::successors(page(None), |later| page(Some(later.earlier?)));
+    assert_eq!(pages.map(|page| joined(&page.entries)).collect::<Vec<_>>(), ["6", "4", "2", "1"]);
+
+    std::fs::write(&first, "").unwrap();
+    assert_eq!(joined(&Transcript.page(&last, None, 99).unwrap().entries), "46");
+    std::fs::remove_file(&first).unwrap();
+    assert_eq!(joined(&Transcript.page(&last, None, 99).unwrap().entries), "46");
+}
+
+#[test]
+fn a_rollout_is_not_its_own_base() {
+    let home = TempDir::new().unwrap();
+    let (path, _) = filed(&home, "sessions/2027/01/04", 1, Some((1, 200)), &[1, 2]);
+    assert_eq!(joined(&Transcript.page(&path, None, 99).unwrap().entries), "12");
 }
