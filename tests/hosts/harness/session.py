@@ -46,6 +46,17 @@ class Session:
         """Types a prompt that the model answers with `steps`. Returns the turn's first request."""
         cue = self._server.cue(self.model, steps)
         self._enter(f"{prompt} {cue}")
+
+        def taken() -> bool:
+            """A host that is still loading a conversation can hide a prompt, and show it again."""
+            if any(cue in request.news for request in self.model.requests):
+                return True
+            if cue in self.input_line():
+                self.terminal.press("Enter")
+                time.sleep(KEY_RETRY["Enter"])
+            return False
+
+        until(f"{cue} to reach the model of {self.terminal.name}", taken)
         return self.model.sent(cue)
 
     def turn(self, prompt: str, *steps: Step) -> list[Request]:
