@@ -10,6 +10,8 @@ use crate::state::{Effect, Ms, State, timestamp};
 use crate::store::Json;
 
 const KEPT: i64 = 100_000;
+/// A job keeps the pages that it changes in memory, so that it can be undone.
+const PRUNED_AT_ONCE: usize = 10_000;
 const PAGE: i64 = 500;
 
 #[derive(Clone)]
@@ -66,6 +68,25 @@ pub fn page(s: &State, after: i64) -> Result<Vec<Posted>> {
         .collect())
 }
 
-pub fn prune(s: &State) -> Result<()> {
-    s.execute("DELETE FROM events WHERE seq <= (SELECT max(seq) FROM events) - ?", [KEPT]).map(drop)
+/// Says whether there may be more to delete.
+pub fn prune(s: &State) -> Result<bool> {
+    let oldest =
+        "DELETE FROM events WHERE seq <= min((SELECT max(seq) FROM events) - ?, (SELECT min(seq) FROM events) + ? - 1)";
+    Ok(s.execute(oldest, (KEPT, PRUNED_AT_ONCE as i64))? == PRUNED_AT_ONCE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_is_pruned_in_bounded_steps() {
+        let home = tempfile::tempdir().unwrap();
+        let s = State::for_test(home.path(), Default::default(), 0);
+        let flood = "WITH RECURSIVE n (i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+                     INSERT INTO events SELECT i, 0, '[]', '{}' FROM n";
+        s.execute(flood, [KEPT + 2 * PRUNED_AT_ONCE as i64 + 1]).unwrap();
+        assert_eq!([(); 3].map(|()| prune(&s).unwrap()), [true, true, false]);
+        assert_eq!(s.value::<i64>("SELECT count(*) FROM events", ()).unwrap(), KEPT);
+    }
 }

@@ -70,8 +70,7 @@ fn sweep(s: &mut State) -> Result<bool> {
     mail::questions::expire(s)?;
     gates::expire(s)?;
     claims::expire(s)?;
-    events::prune(s)?;
-    retention::prune(s)
+    Ok(events::prune(s)? | retention::prune(s)?)
 }
 
 /// Takes up an edit of `config.toml` before the next job, so that none is decided by the old one.
