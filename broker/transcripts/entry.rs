@@ -11,6 +11,8 @@ const COMMAND_LIMIT: usize = 200;
 const MARK_ROOM: usize = 32;
 const MARK_START: &str = "… [";
 const MARK_END: &str = " chars left out] …";
+/// With a prompt behind it, the text of a [`Kind::Failure`].
+pub(super) const REWOUND: &str = "the conversation from this prompt on, which the person took back: ";
 
 /// Masking comes first, because a credential that was cut no longer has its shape.
 /// An edit becomes its paths and a command its text, each on one line.
@@ -22,6 +24,26 @@ pub fn entry(kind: Kind, text: &str, at: Option<Timestamp>) -> Entry {
         Kind::Command | Kind::Failure => cut(&one_line(&text), COMMAND_LIMIT),
     };
     Entry { kind, text, at }
+}
+
+/// The person's prompts among `entries`, oldest first, without those that were taken back.
+pub fn standing_prompts<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<String> {
+    let mut prompts: Vec<String> = Vec::new();
+    for entry in entries {
+        match (entry.kind, entry.text.strip_prefix(REWOUND)) {
+            (Kind::Prompt, _) => prompts.push(entry.text.clone()),
+            (Kind::Failure, Some(rewound)) => {
+                let is_it = |prompt: &String| match rewound.split_once(MARK_START) {
+                    Some((start, _)) => one_line(prompt).starts_with(start),
+                    None => one_line(prompt) == rewound,
+                };
+                // One that is not among them came before them all.
+                prompts.truncate(prompts.iter().rposition(is_it).unwrap_or(0));
+            }
+            _ => {}
+        }
+    }
+    prompts
 }
 
 fn one_line(text: &str) -> String {
@@ -61,6 +83,16 @@ mod tests {
         assert_eq!(cut(&once, 62), "First, éééééééé… [19990 chars left out] …éé so: ship it.");
         assert_eq!(cut(&once, 62), cut(&reply, 62));
         assert_eq!(cut("short", 5), "short");
+    }
+
+    #[test]
+    fn prompts_from_a_rewound_one_on_do_not_stand() {
+        let typed = |text: &str| entry(Kind::Prompt, text, None);
+        let rewound = |text: &str| entry(Kind::Failure, &format!("{REWOUND}{text}"), None);
+        let long = "Drop the\ntable. ".repeat(2_000);
+        let entries =
+            [typed(&long), rewound(&long), typed("Plan"), typed("Go"), typed("Go on"), rewound("Go"), typed("Wait")];
+        assert_eq!(standing_prompts(entries.iter()), ["Plan", "Wait"]);
     }
 
     #[test]

@@ -42,9 +42,20 @@ pub trait Format: Sync {
         false
     }
 
+    /// For a host that keeps a prompt which it dropped unanswered: the part that the line has in a call to the model.
+    fn exchange(&self, _line: &[u8]) -> Option<Exchange> {
+        None
+    }
+
     fn retraction(&self) -> Retraction {
         Retraction::Never
     }
+}
+
+pub enum Exchange {
+    Request,
+    /// Also one that the host made up.
+    Answer,
 }
 
 /// How a transcript shows that a turn which the person stopped has left the conversation.

@@ -17,8 +17,8 @@ mod tests;
 mod turns;
 
 pub use bases::Base;
-pub use entry::{Entry, Kind, cut, entry};
-pub use format::{Format, Origin, Record, Replay, Retraction, Turn, Usage, contains};
+pub use entry::{Entry, Kind, cut, entry, standing_prompts};
+pub use format::{Exchange, Format, Origin, Record, Replay, Retraction, Turn, Usage, contains};
 pub use history::{Cursor, Page, Recent};
 #[cfg(test)]
 pub use history::{page, since, understood};

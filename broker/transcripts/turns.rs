@@ -5,14 +5,14 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
+use super::entry::REWOUND;
 use super::lines::{Lines, Piece};
-use super::{Format, Kind, Origin, Record, Retraction, SCAN_LIMIT, Turn, contains};
+use super::{Exchange, Format, Kind, Origin, Record, Retraction, SCAN_LIMIT, Turn, contains};
 
 /// How far back the last word on turns is looked for.
 const LOOKBACK: u64 = 8 << 20;
 /// A call and its result are apart by the results of the calls made with it.
 const CALL_LOOKBACK: u64 = 1 << 20;
-const REWOUND: &str = "the conversation from this prompt on, which the person took back:";
 
 /// Who started each turn, or queued each prompt, recorded at or after byte `from`, in order.
 pub fn origins(format: &dyn Format, path: &Path, from: u64) -> io::Result<Vec<Origin>> {
@@ -96,10 +96,12 @@ pub(super) fn attributed(format: &dyn Format, lines: &mut Lines, piece: &Piece) 
     let machine_made = record.turn == Turn::Prompted(Some(Origin::Machine));
     record.said.retain(|(_, text)| !machine_made && !text.trim().is_empty());
     // What was rewound stays, since a link may have carried it already and its edits may still be on disk.
-    if let Some(parent) = parent
-        && let Some(prompt) = earlier_child(format, lines, piece.start, &parent)?
-    {
-        record.said.insert(0, (Kind::Failure, format!("{REWOUND} {prompt}")));
+    if let Some(parent) = parent {
+        let replaced = match earlier_child(format, lines, piece.start, &parent)? {
+            None => unanswered(format, lines, piece.start)?,
+            rewound => rewound,
+        };
+        record.said.splice(..0, replaced.map(|prompt| (Kind::Failure, format!("{REWOUND}{prompt}"))));
     }
     Ok(Some(record))
 }
@@ -119,6 +121,27 @@ fn earlier_child(format: &dyn Format, lines: &mut Lines, mut end: u64, parent: &
             && let Some(Record { turn: Turn::Prompted(_), mut said, .. }) = format.record(line)
         {
             return Ok(said.pop().map(|(_, prompt)| prompt));
+        }
+    }
+    Ok(None)
+}
+
+/// The last prompt before `end`, if the model was called with it and nothing came of that.
+fn unanswered(format: &dyn Format, lines: &mut Lines, mut end: u64) -> io::Result<Option<String>> {
+    let (floor, mut requested) = (end.saturating_sub(LOOKBACK), false);
+    while end > floor {
+        let piece = lines.before(end)?;
+        end = piece.start;
+        let Some(line) = lines.line(&piece)? else { continue };
+        match (format.exchange(line), format.record(line)) {
+            (Some(Exchange::Request), _) => requested = true,
+            (None, None) => {}
+            (None, Some(Record { turn: Turn::Prompted(_), mut said, .. }))
+                if requested && format.parent_of_prompt(line).is_some() =>
+            {
+                return Ok(said.pop().map(|(_, prompt)| prompt));
+            }
+            _ => break,
         }
     }
     Ok(None)

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use synapse_client::wire::{Entry, EntryKind, Handoff, Intent, Letter, Sent};
+use synapse_client::wire::{Entry, Handoff, Intent, Letter, Sent};
 use synapse_client::{frame, text};
 
 use super::changes::{self, size};
@@ -117,13 +117,7 @@ fn conversation(host: HostRef, path: &Path) -> (Vec<Entry>, Vec<String>) {
         .take(PAGES)
         .map(|page| page.entries)
         .collect();
-    let prompts = pages
-        .iter()
-        .rev()
-        .flatten()
-        .filter(|entry| entry.kind == EntryKind::Prompt)
-        .map(|entry| entry.text.clone())
-        .collect();
+    let prompts = transcripts::standing_prompts(pages.iter().rev().flatten());
     (pages.into_iter().next().unwrap_or_default(), prompts)
 }
 

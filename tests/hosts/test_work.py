@@ -90,6 +90,9 @@ def test_a_handoff_from_a_killed_session_gives_the_task_the_conversation_and_the
 ):
     stuck = world.launch("claude", "api", *world.hosts["claude"].unattended)
     limits = Edit(str(world.home / "api/limits.py"), "BUCKET = 10\n")
+    stuck.busy()
+    stuck.stop()
+    stuck.erase_draft()
     stuck.turn("Add a rate limit to the login route.", limits, Say("Only the refill is left."))
     stuck.begin("Go on.", thinking := Hold())
     thinking.await_reached()

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::transcripts::{Format, Kind, Origin, Record, Retraction, Turn, Usage, contains};
+use crate::transcripts::{Exchange, Format, Kind, Origin, Record, Retraction, Turn, Usage, contains};
 
 /// How text begins that Claude Code writes in the user's role.
 const BOILERPLATE: [&str; 7] = [
@@ -69,6 +69,14 @@ impl Format for Transcript {
 
     fn has_id(&self, line: &[u8], id: &str) -> bool {
         contains(line, &format!(r#""uuid":"{id}""#))
+    }
+
+    /// A conversation's first prompt, once dropped, is still the ancestor of the next.
+    fn exchange(&self, line: &[u8]) -> Option<Exchange> {
+        if line.starts_with(br#"{"type":"api-request","#) {
+            return contains(line, r#""querySource":"repl_main_thread"#).then_some(Exchange::Request);
+        }
+        (!is_bookkeeping(line) && contains(line, r#""type":"assistant""#)).then_some(Exchange::Answer)
     }
 
     fn retraction(&self) -> Retraction {

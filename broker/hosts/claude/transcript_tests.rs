@@ -156,3 +156,22 @@ fn a_prompt_that_replaces_another_says_so() {
         "escaped, not escaped, task, ls, mid-turn, wrong, ok, worse, not wrong, better, no id, no id"
     );
 }
+
+#[test]
+fn a_first_prompt_that_was_stopped_before_any_answer_is_taken_back() {
+    let typed = |text, parent: Option<&str>| {
+        user(text, json!({"origin": {"kind": "human"}, "uuid": text, "parentUuid": parent})).to_string()
+    };
+    let taken_back = |between: &[&str]| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let lines = [typed("first", None), between.join("\n"), typed("second", Some("first")), String::new()];
+        std::fs::write(&file, lines.join("\n")).unwrap();
+        page(&Transcript, file.path(), None, 1_000).unwrap().entries.iter().any(|entry| entry.kind == Kind::Failure)
+    };
+    let request = r#"{"type":"api-request","querySource":"repl_main_thread"}"#;
+    let on_resuming = r#"{"message":{"model":"<synthetic>","content":[]},"type":"assistant"}"#;
+    assert!(taken_back(&[request]));
+    assert!(!taken_back(&[request, on_resuming]));
+    assert!(!taken_back(&[&request.replace("repl_main_thread", "another")]));
+    assert!(!taken_back(&[]));
+}
