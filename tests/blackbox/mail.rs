@@ -179,6 +179,9 @@ fn a_script_can_wait_for_mail_and_an_agent_cannot() {
     a.ok("send b hello");
     has(&outcome(waiting).ok(), "> hello");
     has(&b.ok("inbox --wait 0.1"), "No unread mail for b.\nbroker: healthy");
+    for bad in ["=-1", "=nan", " soon"] {
+        has(&b.run(&format!("inbox --wait{bad}")).err, "a number of seconds, 0 or more");
+    }
     world.claude("api").run("inbox --wait 5").fails("for scripts outside");
 }
 

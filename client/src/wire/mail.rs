@@ -204,9 +204,13 @@ pub struct Inbox {
     #[serde(default)]
     pub all: bool,
     /// Wait this long for mail; for scripts outside any host
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     #[schemars(skip)]
     pub wait: Option<f64>,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| *seconds >= 0.0).ok_or("give a number of seconds, 0 or more")
 }
 
 impl Call for Inbox {
