@@ -43,6 +43,7 @@ fn begin(s: &mut State) -> Result<()> {
         s.execute("UPDATE sessions SET pid = NULL, started = NULL WHERE pid IS NOT NULL", ())?;
         s.execute("INSERT OR REPLACE INTO meta VALUES ('boot', ?)", [boot])?;
     }
+    mail::stint::take_up(s)?;
     gates::leave_rules(s)
 }
 

@@ -161,6 +161,25 @@ CREATE TABLE leases (
     parcel     TEXT NOT NULL
 );
 
+-- A live session's latest turn, if it was handed something or outlasted a broker. Its ordinary end deletes it.
+CREATE TABLE stints (
+    agent       INTEGER PRIMARY KEY REFERENCES agents ON DELETE CASCADE,
+    transcript  TEXT,
+    began_at    INTEGER NOT NULL,
+    running     INTEGER NOT NULL DEFAULT 1,
+    -- A hook said that the person stopped it.
+    interrupted INTEGER NOT NULL DEFAULT 0
+);
+
+-- What was delivered in that turn, a lease at a time.
+CREATE TABLE handed (
+    id    INTEGER PRIMARY KEY,
+    agent INTEGER NOT NULL REFERENCES stints ON DELETE CASCADE ON UPDATE CASCADE,
+    -- JSON.
+    what  TEXT NOT NULL
+);
+CREATE INDEX handed_to ON handed (agent);
+
 -- Filled behind the messages, up to meta's 'indexed'. Its rowid is the message's id.
 CREATE VIRTUAL TABLE search USING fts5 (
     words, parties, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'

@@ -6,8 +6,9 @@ use anyhow::Result;
 use synapse_client::wire::{ApprovalId, State as Doing, What};
 
 use super::AgentId;
+use crate::claims::collisions::Unread;
 use crate::gates::Doubt;
-use crate::mail::stint::Stint;
+use crate::mail::stint::Begun;
 use crate::state::{Ms, State};
 use crate::work::commits::{Conceded, Watch};
 
@@ -20,7 +21,8 @@ pub struct Activity {
     pub doing: Option<String>,
     /// The folder that its last hook named.
     pub cwd: String,
-    pub stint: Option<Stint>,
+    pub begun: Option<Begun>,
+    pub unread_stops: Option<Unread>,
     /// When the person last prompted it.
     pub typed_at: Ms,
     /// When its last turn ended.

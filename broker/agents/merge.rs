@@ -18,6 +18,7 @@ const REFERENCES: &[(&str, &str)] = &[
     ("questions", "askee"),
     ("notices", "agent"),
     ("leases", "agent"),
+    ("stints", "agent"),
     ("links", "source"),
     ("links", "reader"),
     ("due", "recipient"),

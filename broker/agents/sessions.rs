@@ -341,7 +341,7 @@ pub fn note_label(s: &State, session: &Session, caller: &Caller) -> Result<()> {
 /// A session that no hook has confirmed leaves no trace.
 pub fn close(s: &mut State, session: &Session, keep: bool) -> Result<()> {
     gates::remove_markers(s, session)?;
-    mail::stint::review(s, session.agent)?;
+    mail::stint::review(s, session)?;
     match keep {
         true => s.execute("UPDATE sessions SET ended_at = ? WHERE id = ?", (s.now, session.id))?,
         false => s.execute("DELETE FROM sessions WHERE id = ?", [session.id])?,

@@ -1,5 +1,7 @@
 //! An edit of a file that another agent has claimed, or is in the middle of, is stopped once.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use synapse_client::frame::{self, PREAMBLE};
 use synapse_client::text::{ago, span};
@@ -8,12 +10,26 @@ use synapse_client::wire::{Collision, CollisionOutcome as Outcome, What};
 use super::edits;
 use super::place::{NO_REPOSITORY, Place};
 use crate::agents::AgentId;
-use crate::state::{DAY, Ms, SECOND, State, timestamp};
+use crate::state::{DAY, MINUTE, Ms, SECOND, State, timestamp};
 use crate::store::Word;
+use crate::turns::Turn;
 use crate::{gates, mail};
 
 /// How many collisions of one tool call are spelled out.
 const NAMED: usize = 5;
+/// The longest wait for a host to report that a batch of calls is over.
+const LONGEST_BATCH: Ms = 2 * MINUTE;
+/// Where none reports that: a model takes longer than this to read a result and answer with an edit.
+const QUICKEST_ANSWER: Ms = SECOND;
+
+/// Stops that the model has yet to read. It can send several edits of a file at once, and the second is no retry.
+#[derive(Default)]
+pub struct Unread {
+    until: Ms,
+    paths: HashSet<String>,
+    /// The inputs of the stopped calls. The same one again is a retry, whenever it comes.
+    inputs: HashSet<Option<u64>>,
+}
 
 /// One file of a tool call, and one agent that was there first.
 pub struct Clash {
@@ -68,11 +84,24 @@ pub fn find(s: &State, agent: AgentId, places: &[Place]) -> Result<Vec<Clash>> {
 }
 
 /// Why the edit is stopped, if this is the first try at any of these files.
-pub fn stop(s: &mut State, agent: AgentId, clashes: &[Clash]) -> Result<Option<String>> {
-    let first_tries: Vec<&Clash> =
-        clashes.iter().filter(|clash| clash.elsewhere.is_none() && clash.before.is_none()).collect();
+pub fn stop(s: &mut State, turn: &Turn, clashes: &[Clash]) -> Result<Option<String>> {
+    let (now, input) = (s.now, turn.hook.input);
+    let unread = &mut s.activity_of(turn.agent).unread_stops;
+    unread.take_if(|unread| unread.until < now);
+    let is_first_try = |clash: &&Clash| match (clash.before, &*unread) {
+        (None, _) => clash.elsewhere.is_none(),
+        (Some(Outcome::Stopped), Some(unread)) => unread.paths.contains(&clash.path) && !unread.inputs.contains(&input),
+        _ => false,
+    };
+    let first_tries: Vec<&Clash> = clashes.iter().filter(is_first_try).collect();
     let Some(first) = first_tries.first() else { return Ok(None) };
-    first_tries.iter().try_for_each(|clash| record(s, agent, clash, Outcome::Stopped))?;
+    let until = now + if turn.session.host.reports_batches() { LONGEST_BATCH } else { QUICKEST_ANSWER };
+    let unread = unread.get_or_insert_with(|| Unread { until, ..Unread::default() });
+    unread.paths.extend(first_tries.iter().map(|clash| clash.path.clone()));
+    unread.inputs.insert(input);
+    for clash in first_tries.iter().filter(|clash| clash.before.is_none()) {
+        record(s, turn.agent, clash, Outcome::Stopped)?;
+    }
     let other = s.name(first.other)?;
     Ok(Some(format!(
         "Synapse stopped this edit, once; nothing was changed.\n{}Agree with {other} first: synapse_send {{to: \"{other}\", intent: \"ask\"}}. \

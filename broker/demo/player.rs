@@ -158,6 +158,7 @@ impl Player {
             cwd: self.mark.folder.clone(),
             transcript: Some(self.transcript.path.to_string_lossy().into_owned()),
             subagent_transcript: None,
+            input: None,
             budget: None,
             moment,
         };

@@ -87,6 +87,11 @@ pub trait Host: Sync {
         true
     }
 
+    /// Whether a hook says when the tool calls of one response are over.
+    fn reports_batches(&self) -> bool {
+        false
+    }
+
     /// Whether a program that is no session of this host, such as its editor, runs the same hooks.
     fn lends_hooks(&self) -> bool {
         false

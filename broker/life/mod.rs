@@ -62,8 +62,9 @@ pub async fn run(env: &Env, detached: bool) -> Result<()> {
         _ = interrupt.recv() => home::set_marker(&home.stopped())?,
     }
     tracing::info!("stopping");
-    // Waits for the jobs in progress.
-    app.store.run(Durability::Written, |_| Ok(())).await?;
+    // Also waits for the jobs in progress. Without it, running turns show as idle until their next hook.
+    let stored = app.store.run(Durability::Written, |s| crate::mail::stint::store_all(s)).await;
+    stored.unwrap_or_else(|error| tracing::warn!("running turns: {error:#}"));
     // Failing that, the next broker recovers the log as it would after a crash.
     store::settle(&home).unwrap_or_else(|error| tracing::warn!("checkpoint: {error:#}"));
     // Ending here gives up the port and both locks at once, with no thread left to write.

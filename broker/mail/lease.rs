@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use synapse_client::wire::{Lease, MessageId, What};
 
+use super::stint;
 use crate::agents::AgentId;
 use crate::processes::ProcessId;
 use crate::state::{Ms, SECOND, State};
@@ -82,12 +83,7 @@ pub fn confirm(s: &mut State, lease: &Lease) -> Result<()> {
         cursors.extend(advance.way_back(s)?);
         links::advance(s, advance)?;
     }
-    if let Some(stint) = s.activity.get_mut(&agent).and_then(|activity| activity.stint.as_mut()) {
-        stint.handed.messages.extend(parcel.messages.into_iter().chain(parcel.announced));
-        stint.handed.notices.extend(notices);
-        stint.handed.cursors.extend(cursors);
-    }
-    Ok(())
+    stint::add(s, agent, &stint::Handed { messages: [parcel.messages, parcel.announced].concat(), notices, cursors })
 }
 
 /// Marks a message as seen by `agent`, if it wasn't.

@@ -54,6 +54,10 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
         Moment::Prompt(prompt) => self::prompt(s, &turn, prompt),
         Moment::BeforeTool(tool) => tools::before(s, &turn, tool),
         Moment::AfterTool(tool) => tools::after(s, &turn, tool),
+        Moment::BatchEnd => {
+            s.activity_of(turn.agent).unread_stops = None;
+            Ok(Answer::default())
+        }
         Moment::Said { entries } => forwarded::append(s, &session, entries).map(|()| Answer::default()),
         Moment::Waiting => {
             let doing = s.activity_of(turn.agent).doing.clone();
@@ -73,7 +77,7 @@ pub fn hook(s: &mut State, caller: &Caller, mut hook: Hook) -> Result<Answer> {
         }
         Moment::Interrupt if hook.session.subagent => Ok(Answer::default()),
         Moment::Interrupt => {
-            stint::interrupt(s, turn.agent);
+            stint::cut_short(s, turn.agent, true)?;
             gates::halt(s, turn.agent)?;
             wakes::turn_over(s, turn.agent, wakes::Ending::Interrupted)?;
             gates::close_dialogs(s, turn.agent)?;
@@ -111,7 +115,7 @@ fn start(s: &mut State, turn: &Turn, cause: Start) -> Result<Answer> {
 }
 
 fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
-    stint::review(s, turn.agent)?;
+    stint::review(s, turn.session)?;
     let mut woken = None;
     match prompt {
         Prompt::Wake { ticket } => match wakes::answer_door(s, turn, ticket)? {
@@ -151,7 +155,7 @@ fn prompt(s: &mut State, turn: &Turn, prompt: &Prompt) -> Result<Answer> {
 }
 
 fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
-    s.activity_of(turn.agent).stint = None;
+    stint::finish(s, turn.agent)?;
     wakes::meter(s, turn)?;
     wakes::turn_over(s, turn.agent, wakes::Ending::Finished)?;
     if can_continue && let Some(wake) = wakes::prolong(s, turn)? {
@@ -166,6 +170,7 @@ fn turn_end(s: &mut State, turn: &Turn, can_continue: bool) -> Result<Answer> {
 
 /// For a turn that failed, or whose end no hook reported, which on most hosts is the only sign of that.
 pub fn ended_badly(s: &mut State, agent: AgentId) -> Result<()> {
+    stint::cut_short(s, agent, false)?;
     wakes::turn_over(s, agent, wakes::Ending::Failed)?;
     gates::close_dialogs(s, agent)?;
     rest(s, agent)
@@ -177,6 +182,7 @@ fn rest(s: &mut State, agent: AgentId) -> Result<()> {
     let state = if gates::close_own_dialogs(s, agent)? { Doing::Waiting } else { Doing::Idle };
     s.set_doing(agent, state, None)?;
     s.activity_of(agent).deferred.clear();
+    s.activity_of(agent).unread_stops = None;
     s.activity_of(agent).rested_at = Some(s.now);
     let agent = s.agent(agent)?;
     mail::questions::askee_went_idle(s, &agent)

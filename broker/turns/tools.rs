@@ -55,7 +55,7 @@ pub fn before(s: &mut State, turn: &Turn, tool: &Tool) -> Result<Answer> {
     // Before the gate, so that being stopped doesn't use up an approval.
     let places = edits::places(s, turn, &tool.action);
     let clashes = collisions::find(s, turn.agent, &places)?;
-    if let Some(reason) = collisions::stop(s, turn.agent, &clashes)? {
+    if let Some(reason) = collisions::stop(s, turn, &clashes)? {
         return block(reason);
     }
     let verdict = gates::check(s, turn, &tool.action)?;

@@ -163,8 +163,15 @@ impl Simulation {
 
     fn hook(&mut self, agent: usize, moment: Moment) -> wire::Answer {
         let transcript = Some(self.transcript(agent).to_string_lossy().into_owned());
-        let hook =
-            Hook { session: Self::mark(agent), moment, cwd: None, transcript, subagent_transcript: None, budget: None };
+        let hook = Hook {
+            session: Self::mark(agent),
+            moment,
+            cwd: None,
+            transcript,
+            subagent_transcript: None,
+            input: None,
+            budget: None,
+        };
         turns::hook(&mut self.s, &Caller::default(), hook).unwrap()
     }
 

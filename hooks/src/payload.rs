@@ -2,6 +2,7 @@
 //! `hookSpecificOutput` out.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -153,7 +154,9 @@ impl<'a> Payload<'a> {
         };
         let within = |folder| Path::new(cwd.as_deref().unwrap_or("/")).join(folder).to_string_lossy().into_owned();
         let cwd = self.tool_folder.map(within).or(cwd);
+        let digest = |input: &RawValue| BuildHasherDefault::<DefaultHasher>::new().hash_one(input.get());
         let hook = Hook {
+            input: self.tool_input.filter(|_| matches!(moment, Moment::BeforeTool(_))).map(digest),
             session,
             moment,
             cwd,

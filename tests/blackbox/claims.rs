@@ -130,3 +130,23 @@ fn a_claim_expires_and_bad_ones_are_refused() {
     a.ok("claim 'app/[id]/page.tsx'");
     assert_eq!(edit(&b, "app/[id]/page.tsx").decision(), "deny");
 }
+
+#[test]
+fn edits_that_were_sent_at_once_are_all_stopped() {
+    let world = World::new();
+    world.repository("shop");
+    let (api, web) = (world.claude("shop"), world.claude("shop/src"));
+    api.ok("claim src");
+    let write = |file: &str, content: &str| {
+        let call =
+            json!({"tool_name": "Write", "tool_input": {"file_path": web.folder.join(file), "content": content}});
+        web.hook("PreToolUse", call).decision().to_owned()
+    };
+    assert_eq!([write("a.rs", "one"), write("a.rs", "two"), write("b.rs", "one")], ["deny"; 3]);
+    api.after("ls").nothing();
+    assert_eq!(write("b.rs", "one"), "");
+
+    web.hook("PostToolBatch", json!({"tool_calls": []}));
+    assert_eq!([write("c.rs", "one"), write("a.rs", "three")], ["deny", ""]);
+    has(api.after("ls").context(), "src/a.rs");
+}

@@ -294,7 +294,9 @@ fn what_came_with_a_prompt_that_was_taken_back_comes_again() {
         let shown = api.prompt("go").context().to_owned();
         api.typed("go");
         answered.then(|| api.replied("On it", 1));
+        world.kill_broker();
         api.hook("Interrupt", json!({}));
+        world.kill_broker();
         shown
     };
     lacks(&stopped(false), "possible repeat");
@@ -311,4 +313,27 @@ fn peers_see_that_an_agent_sends_but_not_what() {
     let api = world.claude("api");
     api.before("cd . && synapse send web 'the salary sheet'");
     assert_eq!(world.peer("api")["doing"], "Bash: synapse send");
+}
+
+#[test]
+fn a_turn_is_still_running_after_the_broker_restarts() {
+    let world = World::new();
+    let daemon = world.daemon(&[]);
+    let [busy, done, stopped, unreported] = ["busy", "done", "stopped", "unreported"].map(|name| {
+        let thread = world.codex(&daemon, name);
+        thread.prompt("go");
+        thread
+    });
+    done.stop();
+    stopped.hook("Interrupt", json!({}));
+    world.ok("broker stop");
+    unreported.append(json!({"type": "event_msg", "payload": {"type": "task_complete"}}));
+
+    assert_eq!(["busy", "done", "stopped"].map(|name| world.peer(name)["state"].take()), ["working", "idle", "idle"]);
+    until("the transcript is believed", || world.peer("unreported")["state"] == "idle");
+    busy.stop();
+    world.ok("send done 'one more thing'");
+    has(done.prompt("go").context(), "one more thing");
+    world.kill_broker();
+    assert_eq!(["busy", "done"].map(|name| world.peer(name)["state"].take()), ["idle", "working"]);
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from harness.hosts import EVERY_HOST
-from harness.script import Costing, Edit, Hold, Say, Shell, Tool, Usage
+from harness.script import Costing, Edit, Hold, Parallel, Say, Shell, Tool, Usage
 from harness.waiting import never, until
 
 UNHURRIED = "[wakes]\nsettle_seconds = 0\n"
@@ -330,3 +330,18 @@ def test_peers_are_not_left_thinking_that_a_stopped_edit_was_made(world, synapse
     told = synapse("read", "api")
     assert told.count("edited > ") == told.count("did not go through > ")
     assert "did not go through > echo" not in told
+
+
+@pytest.mark.parametrize("host", EVERY_HOST)
+def test_two_edits_sent_at_once_are_both_stopped_and_the_next_goes_through(world, synapse, host):
+    notes = world.home / "api/notes"
+    synapse.script("ci")("claim", str(notes))
+    api = world.open(host, "api", unattended=True)
+    both = Parallel(Edit(str(notes), "One.\n"), Edit(str(notes), "Two.\n"))
+
+    api.begin("Write it.", both, reading := Hold(), Edit(str(notes), "Three.\n"))
+    reading.await_reached()
+    never("an edit", notes.exists)
+    reading.release()
+
+    until("the next try", lambda: notes.exists() and notes.read_text() == "Three.\n")

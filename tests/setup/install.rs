@@ -17,7 +17,7 @@ fn a_fresh_home_gets_hooks_servers_and_skills() {
     user.round_trip(|| {
         let (binary, settings, hooks) = (user.binary(), user.json(SETTINGS), user.json(HOOKS));
         let handler = json!({"type": "command", "command": binary, "args": ["hook", "claude"], "timeout": 10});
-        assert_eq!(settings["hooks"].as_object().unwrap().len(), 11);
+        assert_eq!(settings["hooks"].as_object().unwrap().len(), 12);
         assert_eq!(settings["hooks"]["StopFailure"], json!([{"hooks": [handler]}]));
         assert_eq!(settings["statusLine"], json!({"type": "command", "command": format!("{binary} statusline")}));
         assert_eq!(claude::install::wrapped_status_line(&user.env()), None);

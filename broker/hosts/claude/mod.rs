@@ -87,6 +87,10 @@ impl Host for Claude {
         usize::MAX
     }
 
+    fn reports_batches(&self) -> bool {
+        true
+    }
+
     fn has_channel(&self, process: &Process) -> bool {
         let named = option_values(&process.args, &["--channels", "--dangerously-load-development-channels"]);
         named.iter().flat_map(|value| value.split([',', ' '])).any(|channel| channel == "server:synapse")

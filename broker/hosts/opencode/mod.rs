@@ -58,6 +58,10 @@ impl Host for OpenCode {
         })
     }
 
+    fn reports_batches(&self) -> bool {
+        true
+    }
+
     fn hears_before_tools(&self) -> bool {
         false
     }

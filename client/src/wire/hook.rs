@@ -16,6 +16,8 @@ pub struct Hook {
     pub transcript: Option<String>,
     /// Where the subagent that caused this event records its usage.
     pub subagent_transcript: Option<String>,
+    /// Before a tool call: a digest of its input, by which the same call is known again.
+    pub input: Option<u64>,
     /// `SYNAPSE_BUDGET`, as it was set.
     pub budget: Option<String>,
 }
@@ -33,6 +35,8 @@ pub enum Moment {
     Prompt(Prompt),
     BeforeTool(Tool),
     AfterTool(Tool),
+    /// The tool calls of one response are over, and the model is about to get their results.
+    BatchEnd,
     /// More of a conversation of which the host keeps no transcript on this machine.
     Said {
         entries: Vec<Entry>,

@@ -17,12 +17,13 @@ use crate::setup::hook_table::HookTable;
 use crate::setup::{Document, Fault, Inspection, Installer, Json, Plan, SKILL, on_path};
 
 const HOOKS: HookTable = HookTable { host: "claude", positional: false };
-const EVENTS: [&str; 11] = [
+const EVENTS: [&str; 12] = [
     "SessionStart",
     "UserPromptSubmit",
     "PreToolUse",
     "PostToolUse",
     "PostToolUseFailure",
+    "PostToolBatch",
     "PermissionRequest",
     "Stop",
     "StopFailure",

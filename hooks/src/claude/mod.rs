@@ -64,6 +64,7 @@ impl Host for Claude {
             "UserPromptSubmit" => Moment::Prompt(prompt(payload.prompt())),
             "PreToolUse" => Moment::BeforeTool(payload.tool(builtin)),
             "PostToolUse" | "PostToolUseFailure" => Moment::AfterTool(payload.tool(builtin)),
+            "PostToolBatch" => Moment::BatchEnd,
             "PermissionRequest" => Moment::Waiting,
             "Stop" => Moment::TurnEnd { can_continue: true, barred: doorbell::barred(env) },
             "StopFailure" => Moment::Failure,

@@ -46,6 +46,7 @@ interface Hooks {
     event: { type: string; properties: { sessionID?: string; error?: { name: string } } };
   }): Promise<void>;
   "chat.message"(input: { sessionID: string }, output: { message: UserMessage; parts: Part[] }): Promise<void>;
+  "chat.params"(input: { sessionID: string }): Promise<void>;
   "tool.execute.before"(call: ToolCall, output: { args: unknown }): Promise<void>;
   "tool.execute.after"(
     call: ToolCall & { args: unknown },

@@ -46,6 +46,7 @@ impl Host for OpenCode {
             "machine_prompt" => Moment::Prompt(Prompt::Machine),
             "before_tool" => Moment::BeforeTool(payload.listed_tool(&TOOLS)),
             "after_tool" => Moment::AfterTool(payload.listed_tool(&TOOLS)),
+            "batch_end" => Moment::BatchEnd,
             "waiting" => Moment::Waiting,
             "idle" => Moment::TurnEnd { can_continue: false, barred: None },
             "abort" => Moment::Interrupt,

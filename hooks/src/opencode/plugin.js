@@ -11,6 +11,8 @@ export const Synapse = async ({ client, directory }) => {
   let latest = /** @type {import("./api.js").UserMessage | undefined} */ (undefined);
   /** Context from events that can carry none, for the next one that can. */
   let held = "";
+  /** Sessions in which a call has been refused since their model was last asked. */
+  const refused = new Set();
   /** @type {string[]} */
   let servers = [];
   /** @type {Promise<unknown>} */
@@ -100,7 +102,13 @@ export const Synapse = async ({ client, directory }) => {
 
     "tool.execute.before": async (call, { args }) => {
       const answer = await report("before_tool", call.sessionID, describe(call, args));
-      if (answer.verdict?.block) throw new Error(answer.verdict.block);
+      if (!answer.verdict?.block) return;
+      refused.add(call.sessionID);
+      throw new Error(answer.verdict.block);
+    },
+
+    "chat.params": async ({ sessionID }) => {
+      if (refused.delete(sessionID)) await report("batch_end", sessionID);
     },
 
     "tool.execute.after": async (call, result) => {
