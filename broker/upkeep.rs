@@ -54,7 +54,7 @@ fn round(store: &Store, surveyor: &mut Surveyor, sweeping: bool) -> bool {
         store.run_blocking(move |s| {
             chore(s, "discovery", |s| discovery::apply(s, survey));
             chore(s, "wakes", wakes::tick);
-            chore(s, "search index", |s| mail::index(s, 1_000));
+            chore(s, "search index", |s| mail::index(s));
             Ok(sweeping && chore(s, "sweep", sweep))
         })
     });

@@ -81,7 +81,6 @@ pub async fn serve(listener: TcpListener, app: App) {
         .operation(Synced, mail::send)
         .operation(Synced, mail::reply)
         .operation(Written, mail::threads)
-        .operation(Written, mail::search)
         .operation(Synced, links::link)
         .operation(Synced, links::unlink)
         .operation(Synced, claims::claim)
@@ -112,6 +111,7 @@ pub async fn serve(listener: TcpListener, app: App) {
         .call(page::markdown)
         .call(page::ui)
         .call(streams::inbox)
+        .call(search)
         .call(hook)
         .call(confirm)
         .call(ring_failed)
@@ -177,6 +177,12 @@ fn respond(error: anyhow::Error) -> Response {
             failure(StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}"))
         }
     }
+}
+
+/// The index catches up in jobs of its own, so that a backlog holds up no hook.
+async fn search(app: App, credentials: Arc<Credentials>, call: wire::Search) -> Result<wire::Found> {
+    while app.store.run(Written, |s| mail::index(s)).await? {}
+    app.ask(credentials, Written, |s, asker| mail::search(s, asker, call)).await
 }
 
 async fn hook(app: App, credentials: Arc<Credentials>, hook: wire::Hook) -> Result<wire::Answer> {

@@ -8,6 +8,7 @@ use crate::agents::{AgentId, Asker, OPERATOR};
 use crate::refusal::refuse;
 use crate::state::State;
 
+const INDEXED_AT_ONCE: usize = 1_000;
 const SHOWN: usize = 20;
 const MAX_WORDS: usize = 32;
 const EXCERPT_CHARS: usize = 240;
@@ -23,7 +24,7 @@ pub fn search(s: &mut State, asker: &Asker, call: Search) -> Result<Found> {
     let phrase = |word: &&str| format!("words:\"{}\"", segmented(word).replace('"', "\"\"").replace('\0', " "));
     let mut terms: Vec<String> = words.iter().map(phrase).collect();
     terms.extend((reader != OPERATOR).then(|| format!("parties:{}", party(reader))));
-    while index(s, 10_000)? {}
+    while index(s)? {}
 
     let matches = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?";
     let ids: Vec<i64> = s.column(matches, (terms.join(" AND "), SHOWN as i64 + 1))?;
@@ -36,13 +37,13 @@ pub fn search(s: &mut State, asker: &Asker, call: Search) -> Result<Found> {
     Ok(Found { messages, more: ids.len() > SHOWN })
 }
 
-/// Indexes up to `limit` more messages, and says whether there were any.
-pub fn index(s: &State, limit: u32) -> Result<bool> {
+/// Indexes the next messages, and says whether there may be more.
+pub fn index(s: &State) -> Result<bool> {
     let new = "SELECT id FROM messages WHERE id > (SELECT value FROM meta WHERE key = 'indexed') ORDER BY id LIMIT ?";
-    let ids: Vec<i64> = s.column(new, [limit])?;
+    let ids: Vec<i64> = s.column(new, [INDEXED_AT_ONCE as i64])?;
     let Some(last) = ids.last() else { return Ok(false) };
     reindex(s, &ids)?;
-    s.execute("UPDATE meta SET value = ? WHERE key = 'indexed'", [last]).map(|_| true)
+    s.execute("UPDATE meta SET value = ? WHERE key = 'indexed'", [last]).map(|_| ids.len() == INDEXED_AT_ONCE)
 }
 
 /// The indexed messages that `agent` sent or received.

@@ -240,3 +240,15 @@ fn a_sender_that_cannot_receive_opens_no_question() {
     leaver.ok("unregister");
     api.prompt("once more").nothing();
 }
+
+#[test]
+fn search_finds_the_last_of_a_backlog() {
+    let world = World::new();
+    world.ok("broker start");
+    world.ok("broker stop");
+    let flood = "WITH RECURSIVE n (i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+                 INSERT INTO messages (sender, intent, priority, sent_at, refs, text)
+                 SELECT 1, 'inform', 'P1', unixepoch() * 1000, '[]', 'word' || i FROM n";
+    rusqlite::Connection::open(world.path(".synapse/synapse.db")).unwrap().execute(flood, ()).unwrap();
+    has(&world.ok("search word5000"), "> word5000");
+}
