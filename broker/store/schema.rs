@@ -115,9 +115,11 @@ impl Disk {
         if self.written_at.is_some() { QUIET } else { Duration::from_secs(3_600) }
     }
 
+    /// The first write after a checkpoint syncs the log's header. One that changes nothing does so here, while nobody waits.
     pub fn checkpoint(&mut self, db: &Connection) {
+        let rewrite_version = || db.pragma_update(None, "user_version", MIGRATIONS.len() as i64);
         if self.written_at.take_if(|at| at.elapsed() >= UNSYNCED_FOR).is_some()
-            && let Err(error) = db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
+            && let Err(error) = db.execute_batch("PRAGMA wal_checkpoint(PASSIVE)").and_then(|()| rewrite_version())
         {
             tracing::warn!("checkpoint: {error}");
         }
