@@ -4,8 +4,8 @@
 //! has a static one. `-C target-feature=+crt-static` would do the same, but only a Cargo config can set it,
 //! which `cargo install --git` ignores and which fails outright on systems that have no `libc.a`.
 //!
-//! The functions that clients run are kept together, so that they map less of the file. `hot.txt` has the
-//! beginnings of their names, from `tests/bench/layout.py`. One that is out of date costs only speed.
+//! The functions that clients run are kept together, so that they map less of the file. `hot.txt` has
+//! patterns for their names, from `tests/bench/layout.py`. One that is out of date costs only speed.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -37,9 +37,9 @@ fn main() {
     }
 }
 
-/// The C library and the standard library, whose names begin with `_R`, come whole.
+/// The C library comes whole.
 fn layout() -> String {
-    let names = ["_R"].into_iter().chain(include_str!("hot.txt").lines());
+    let names = include_str!("hot.txt").lines();
     let rules: String = names.map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)\n")).collect();
     format!("SECTIONS {{ .text.hot : {{\n*libc.a:*(.text .text.*)\n{rules}}} }} INSERT BEFORE .text;\n")
 }

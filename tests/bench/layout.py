@@ -18,13 +18,14 @@ from .synapse import Synapse
 
 LIST = Path("hot.txt").absolute()
 # The rest of a name seldom tells two functions apart.
-LONGEST = 100
-# Without the hash, which changes with every build.
-RUST_FUNCTION = re.compile(r"^c?fn=\(\d+\) (_ZN[\w$.]+?17h)[0-9a-f]{16}E", re.MULTILINE)
+LONGEST = 140
+RUST_FUNCTION = re.compile(r"^c?fn=\(\d+\) (_R\w+)", re.MULTILINE)
+# A crate's hash differs from build to build, and with its length so do offsets into the name.
+VARYING = re.compile(r"(?<=Cs)[^\W_]{8,11}(?=_)|(?<=B)[^\W_]{0,2}(?=_)")
 
 
 def functions(profile: str) -> list[str]:
-    return [name[:LONGEST] for name in RUST_FUNCTION.findall(profile)]
+    return [VARYING.sub("*", name)[:LONGEST].rstrip("*") for name in RUST_FUNCTION.findall(profile)]
 
 
 def trace(tool: Synapse, profiles: Path) -> None:
