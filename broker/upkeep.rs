@@ -27,9 +27,9 @@ pub async fn start(store: Store, site: Arc<Site>) -> Result<()> {
         // If the broker's start was given up, nobody is left to tell.
         report.send(begun).ok();
         let mut unfinished = false;
-        for number in 0u32.. {
+        for number in (0..ROUNDS_BETWEEN_SWEEPS).cycle() {
             thread::sleep(ROUND);
-            unfinished = round(&store, &mut surveyor, unfinished || number.is_multiple_of(ROUNDS_BETWEEN_SWEEPS));
+            unfinished = round(&store, &mut surveyor, unfinished || number == 0);
         }
     })?;
     first.await?

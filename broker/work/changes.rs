@@ -162,7 +162,7 @@ fn new_file(checkout: &Path, name: &str) -> String {
         fs::symlink_metadata(&path).ok().filter(fs::Metadata::is_file)?;
         let mut bytes = Vec::new();
         fs::File::open(&path).ok()?.take(FILE_BYTES as u64).read_to_end(&mut bytes).ok()?;
-        (!bytes.contains(&0)).then(|| String::from_utf8_lossy(&bytes).into_owned())
+        (!bytes.contains(&0)).then(|| String::from_utf8_lossy_owned(bytes))
     };
     match read() {
         Some(text) => secrets::mask(&text)

@@ -35,7 +35,7 @@ pub fn run_up_to(bytes: usize, checkout: &Path, args: &[&str]) -> Result<String>
     child.stdout.take().context("git has no output")?.take(bytes as u64).read_to_end(&mut output)?;
     let status = child.wait()?;
     ensure!(status.success() || output.len() == bytes, "`git {}` failed in {}", args[0], checkout.display());
-    Ok(String::from_utf8_lossy(&output).into_owned())
+    Ok(String::from_utf8_lossy_owned(output))
 }
 
 /// The one line that a query prints, or `None` where git has no answer to it.

@@ -63,5 +63,5 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn holder(lock: &Path) -> Option<u32> {
-    lock.file_name()?.to_str()?.strip_prefix("inuse.")?.strip_suffix(".lock")?.parse().ok()
+    lock.file_name()?.to_str()?.strip_circumfix("inuse.", ".lock")?.parse().ok()
 }

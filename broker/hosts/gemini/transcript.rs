@@ -106,7 +106,7 @@ struct Later {
 
 impl Replay for Later {
     fn record(&mut self, line: &[u8]) -> Option<Record> {
-        let mut line = parse(Some(line).filter(|_| !self.replaced)?)?;
+        let mut line = parse((!self.replaced).then_some(line)?)?;
         self.rewinds.extend(line.rewind_to.take());
         if let Some(patch) = line.patch.take() {
             self.settled.extend(patch.remove_ids);

@@ -165,7 +165,7 @@ impl Session<'_> {
         let mut entries = Vec::new();
         for part in query.query_map([&message.id], |row| <(Option<String>, Vec<u8>)>::try_from(row))? {
             let (tool, bytes) = part?;
-            let text = String::from_utf8_lossy(&bytes).into_owned();
+            let text = String::from_utf8_lossy_owned(bytes);
             let said = match tool {
                 Some(tool) => TOOLS.deed(&tool, &text),
                 None if text.trim().is_empty() => None,

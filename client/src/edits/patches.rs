@@ -20,7 +20,7 @@ impl Reader {
         let file = path.is_file().then(|| File::open(path))?.ok()?;
         let mut bytes = Vec::new();
         self.bytes_read += file.take(MAX_BYTES - self.bytes_read).read_to_end(&mut bytes).ok()? as u64;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        Some(String::from_utf8_lossy_owned(bytes))
     }
 }
 

@@ -59,7 +59,7 @@ fn command_rule(program: &str, verb: &str) -> String {
 }
 
 fn is_ours(rule: &str, verbs: &[&str], program: &Program) -> bool {
-    let words = rule.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(" *)")).and_then(shlex::split);
+    let words = rule.strip_circumfix("Bash(", " *)").and_then(shlex::split);
     match words.as_deref() {
         Some([path, verb]) => (path == "synapse" || program.is(path)) && verbs.contains(&verb.as_str()),
         _ => verbs.iter().any(|verb| rule == tool_rule(verb)),

@@ -35,7 +35,7 @@ async fn theirs(env: &Env, input: &[u8]) -> Result<String> {
         // A command that doesn't read its input may have ended already.
         stdin.write_all(input).await.ok();
     }
-    Ok(String::from_utf8_lossy(&child.wait_with_output().await?.stdout).into_owned())
+    Ok(String::from_utf8_lossy_owned(child.wait_with_output().await?.stdout))
 }
 
 async fn ours(env: &Env, input: &[u8]) -> Result<String> {

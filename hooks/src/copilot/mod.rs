@@ -59,7 +59,7 @@ impl Host for Copilot {
     }
 
     fn reflex(&self, payload: &[u8], event: Option<&str>, env: &Env) -> Option<String> {
-        let input = serde_json::from_slice(Some(payload).filter(|_| event == Some("permissionRequest"))?).ok()?;
+        let input = serde_json::from_slice((event == Some("permissionRequest")).then_some(payload)?).ok()?;
         approval::is_approved(&input, env).then(|| json!({"behavior": "allow"}).to_string())
     }
 
