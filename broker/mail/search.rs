@@ -14,6 +14,7 @@ const MAX_WORDS: usize = 32;
 const EXCERPT_CHARS: usize = 240;
 const CHARS_BEFORE_MATCH: usize = 60;
 
+/// Finds only what has been indexed, so the caller lets [`index`] catch up first.
 pub fn search(s: &mut State, asker: &Asker, call: Search) -> Result<Found> {
     let reader = asker.as_reader()?;
     let words: Vec<&str> = call.words.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
@@ -24,7 +25,6 @@ pub fn search(s: &mut State, asker: &Asker, call: Search) -> Result<Found> {
     let phrase = |word: &&str| format!("words:\"{}\"", segmented(word).replace('"', "\"\"").replace('\0', " "));
     let mut terms: Vec<String> = words.iter().map(phrase).collect();
     terms.extend((reader != OPERATOR).then(|| format!("parties:{}", party(reader))));
-    while index(s)? {}
 
     let matches = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC LIMIT ?";
     let ids: Vec<i64> = s.column(matches, (terms.join(" AND "), SHOWN as i64 + 1))?;

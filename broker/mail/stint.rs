@@ -78,9 +78,9 @@ pub fn take_up(s: &mut State) -> Result<()> {
 pub fn review(s: &mut State, session: &Session) -> Result<()> {
     let agent = session.agent;
     let stint = s.first("SELECT transcript, began_at, interrupted FROM stints WHERE agent = ?", [agent])?;
+    let Some::<(Option<String>, _, _)>((transcript, began_at, interrupted)) = stint else { return finish(s, agent) };
     let handed: Vec<Json<Handed>> = s.column("SELECT what FROM handed WHERE agent = ? ORDER BY id", [agent])?;
     finish(s, agent)?;
-    let Some::<(Option<String>, _, _)>((transcript, began_at, interrupted)) = stint else { return Ok(()) };
     let reader = session.host.facts().transcript;
     // A transcript that can't be read is no evidence.
     let took_back =
