@@ -179,6 +179,26 @@ fn idle_connections_and_oversized_requests_are_turned_away_while_hooks_go_on() {
 }
 
 #[test]
+fn a_flood_of_connections_is_refused_and_loses_nothing() {
+    let world = World::new();
+    let api = world.claude("api");
+    world.ok("send api kept");
+    world.ok("broker stop");
+    // With so few descriptors, it has room for 32 connections.
+    finish(world.program("/bin/sh").args(["-c", "ulimit -n 160; exec \"$0\" broker start", BIN]), b"").ok();
+    let mut flood: Vec<TcpStream> = (0..64).map(|_| TcpStream::connect(world.authority()).unwrap()).collect();
+    for socket in &mut flood[32..] {
+        let mut answer = String::new();
+        socket.set_read_timeout(Some(DEADLINE)).unwrap();
+        socket.read_to_string(&mut answer).unwrap();
+        has(&answer, "503 Service Unavailable");
+        has(&answer, "too many connections");
+    }
+    drop(flood);
+    until("the mail arrives", || api.after("ls").context().contains("> kept"));
+}
+
+#[test]
 fn output_is_quiet_on_a_closed_pipe_and_plain_off_a_terminal() {
     let world = World::new();
     let reader = world.script("reader");

@@ -383,3 +383,20 @@ fn an_answer_wakes_no_heir_of_the_session_that_asked() {
     let _heir = world.codex(&daemon, "web");
     has(&ci.ok("reply m1 a"), "web is idle; it sees this with its next prompt");
 }
+
+#[test]
+fn the_settling_time_does_not_delay_the_first_wake_of_a_long_idle_agent() {
+    let world = World::with("[wakes]\nsettle_seconds = 1");
+    let (web, ci) = (world.codex(&world.daemon(&[]), "web"), world.script("ci"));
+    world.ok("link web ci --wake");
+    web.prompt("go");
+    web.stop();
+    std::thread::sleep(std::time::Duration::from_millis(1_100));
+
+    lacks(&ci.ok("send web red --intent warn"), "in a moment");
+    let sent_at = world.json("threads t1")["threads"][0]["messages"][0]["sent_at"].take();
+    let wakes = world.json("log")["wakes"].take();
+    assert!(sent_at.is_string());
+    // The store reads its clock once a transaction, so this wake was rung by the send itself.
+    assert_eq!((&wakes[0]["route"], &wakes[0]["at"]), (&json!("doorbell"), &sent_at));
+}
